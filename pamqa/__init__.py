@@ -1,0 +1,1 @@
+"""Verification and QA/QC of acoustic tags."""
