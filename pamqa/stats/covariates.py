@@ -1,0 +1,77 @@
+"""The covariates of the agreement model, and the design matrix that they make. Terms are named as R names them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+
+Source = Literal["human", "machine"]
+
+INTERCEPT = "(Intercept)"
+SCORE = "logit(score)"
+CONTINUOUS = ("test_score", "max_freq", "rarity")
+SONG_TYPES = ("other", "click_trill", "polynoise_phrase")
+# Recognisers round their scores to four places, so 0 and 1 occur, and neither has a logit.
+SCORE_MARGIN = 1e-4
+
+
+class Term(NamedTuple):
+    label: str
+    columns: tuple[str, ...]
+
+
+TERMS = {
+    INTERCEPT: Term("Intercept", ()),
+    "test_score": Term("Exam score", ("test_score",)),
+    SCORE: Term("Recogniser score", ("score",)),
+    "needs_review": Term("Marked as needing review", ("needs_review",)),
+    "song_typeclick_trill": Term("Song type: click-trill", ("song_type",)),
+    "song_typepolynoise_phrase": Term("Song type: polynoise-phrase", ("song_type",)),
+    "song_callsong": Term("Song rather than call", ("song_call",)),
+    "max_freq": Term("Maximum frequency", ("max_freq",)),
+    "I(max_freq^2)": Term("Maximum frequency, squared", ("max_freq",)),
+    "rarity": Term("Commonness of the species", ("rarity",)),
+    "test_score:rarity": Term("Exam score × commonness", ("test_score", "rarity")),
+    f"{SCORE}:rarity": Term("Recogniser score × commonness", ("score", "rarity")),
+}
+
+
+class Scale(NamedTuple):
+    """How a covariate becomes a z-score. Values beyond `low` and `high` count as those limits."""
+
+    mean: float
+    sd: float
+    low: float
+    high: float
+
+
+def design_matrix(tags: pl.DataFrame, terms: Sequence[str], scales: Mapping[str, Scale]) -> np.ndarray:
+    """Return one column for each term. A missing value or column counts as the mean or as the base level."""
+    design = np.ones((tags.height, len(terms)), order="F")
+    for index, term in enumerate(terms):
+        for column in TERMS[term].columns:
+            design[:, index] *= _values(tags[column], term, scales) if column in tags.columns else 0.0
+    return design
+
+
+def _values(column: pl.Series, term: str, scales: Mapping[str, Scale]) -> np.ndarray:
+    if column.name in ("song_type", "song_call"):
+        return (column.cast(pl.String) == term.removeprefix(column.name)).fill_null(False).to_numpy()
+    values = column.cast(pl.Float64).to_numpy()
+    if column.name == "score":
+        values = logit(values.clip(SCORE_MARGIN, 1 - SCORE_MARGIN))
+    elif column.name in CONTINUOUS:
+        mean, sd, low, high = scales[column.name]
+        values = (values.clip(low, high) - mean) / sd
+    values = np.where(np.isnan(values), 0.0, values)
+    return values**2 if term == "I(max_freq^2)" else values
+
+
+def logit(probability: np.ndarray) -> np.ndarray:
+    return np.log(probability) - np.log1p(-probability)
+
+
+def expit(log_odds: np.ndarray) -> np.ndarray:
+    """The inverse of `logit`. scipy has one, but takes longer to import than a page takes to serve."""
+    return 1 / (1 + np.exp(-np.maximum(log_odds, -700.0)))
