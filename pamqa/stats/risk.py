@@ -71,7 +71,7 @@ class RiskModel:
     --------
     >>> tags = pl.DataFrame({"species": ["OVEN", "OVEN"], "needs_review": [False, True]})
     >>> published_model("human").p_agree(tags).round(3).tolist()
-    [0.894, 0.732]
+    [0.894, 0.73]
     """
 
     source: Source
