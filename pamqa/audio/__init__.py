@@ -1,0 +1,1 @@
+"""Finding recordings, reading their sound and metadata, and making spectrograms and clips of them."""
