@@ -1,10 +1,13 @@
 """The covariates of the agreement model, and the design matrix that they make. Terms are named as R names them."""
 
 from collections.abc import Mapping, Sequence
+from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
+
+from pamqa.errors import Refusal
 
 Source = Literal["human", "machine"]
 
@@ -14,6 +17,7 @@ CONTINUOUS = ("test_score", "max_freq", "rarity")
 SONG_TYPES = ("other", "click_trill", "polynoise_phrase")
 # Recognisers round their scores to four places, so 0 and 1 occur, and neither has a logit.
 SCORE_MARGIN = 1e-4
+Z_95 = NormalDist().inv_cdf(0.975)
 
 
 class Term(NamedTuple):
@@ -25,13 +29,13 @@ TERMS = {
     INTERCEPT: Term("Intercept", ()),
     "test_score": Term("Exam score", ("test_score",)),
     SCORE: Term("Recogniser score", ("score",)),
-    "needs_review": Term("Marked as needing review", ("needs_review",)),
+    "needs_review": Term("Needs review", ("needs_review",)),
     "song_typeclick_trill": Term("Song type: click-trill", ("song_type",)),
     "song_typepolynoise_phrase": Term("Song type: polynoise-phrase", ("song_type",)),
     "song_callsong": Term("Song rather than call", ("song_call",)),
     "max_freq": Term("Maximum frequency", ("max_freq",)),
     "I(max_freq^2)": Term("Maximum frequency, squared", ("max_freq",)),
-    "rarity": Term("Commonness of the species", ("rarity",)),
+    "rarity": Term("Commonness", ("rarity",)),
     "test_score:rarity": Term("Exam score × commonness", ("test_score", "rarity")),
     f"{SCORE}:rarity": Term("Recogniser score × commonness", ("score", "rarity")),
 }
@@ -44,6 +48,23 @@ class Scale(NamedTuple):
     sd: float
     low: float
     high: float
+
+
+def source_of(table: pl.DataFrame) -> Source:
+    """A row with a score is a machine's tag."""
+    scored = len(known(table, "score"))
+    if 0 < scored < table.height:
+        raise Refusal(
+            f"{scored:,} of {table.height:,} rows have a score, so the table mixes machine and human tags. "
+            "Give each kind a table of its own."
+        )
+    return "machine" if scored else "human"
+
+
+def known(table: pl.DataFrame, name: str) -> pl.Series:
+    """Return a column's values without the missing ones; nothing if the table lacks the column."""
+    values = table.get_column(name, default=pl.Series()).drop_nulls()
+    return values.drop_nans() if values.dtype.is_float() else values
 
 
 def design_matrix(tags: pl.DataFrame, terms: Sequence[str], scales: Mapping[str, Scale]) -> np.ndarray:

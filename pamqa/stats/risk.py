@@ -59,7 +59,7 @@ class Effects:
         """Return each label's place in `levels`, and one past the end for a label with no reviews."""
         if not self.levels:
             return np.zeros(len(labels), dtype=np.intp)
-        places = labels.cast(pl.String).cast(pl.Enum(self.levels), strict=False).to_physical()
+        places = labels.cast(pl.String).fill_null("").cast(pl.Enum(self.levels), strict=False).to_physical()
         return places.cast(pl.Int64).fill_null(len(self.levels)).to_numpy()
 
 
