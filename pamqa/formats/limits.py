@@ -1,0 +1,11 @@
+"""How large a table may be. docs/formats.md states the same figures."""
+
+FILE_BYTES = 8 * 10**9  # Also after a .gz is unpacked.
+WORKBOOK_BYTES = 300 * 10**6  # Unpacked. A sheet cannot be read in parts.
+WORKBOOK_CELLS = 20_000_000
+LINE_CHARACTERS = 1_000_000
+COLUMNS = 1_000
+LINES_ABOVE_HEADER = 100
+TAG_ROWS = 20_000_000
+ROWS = 5_000_000  # For tables that are returned whole.
+REFUSED_ROWS = 100_000

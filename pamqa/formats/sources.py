@@ -1,0 +1,178 @@
+"""Turn a text file or an Excel workbook into rows of text, each with the line on which it starts."""
+
+import csv
+import gzip
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from pamqa.formats import limits
+from pamqa.formats.errors import FormatError
+
+Record = tuple[int, list[str]]
+
+SEPARATORS = ",;\t|"
+SAVE_AS_UTF8 = 'Save it as "CSV UTF-8" or as .xlsx, and try again.'
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to read a file: with one separator, or one sheet of a workbook."""
+
+    head: list[Record]
+    records_from: Callable[[int], Generator[Record, None, None]]
+    separator: str = ""
+
+
+def readings(path: Path) -> list[Reading]:
+    """Return the ways to read a file. The one that shows the expected column names is the right one."""
+    try:
+        with path.open("rb") as file:
+            signature = file.read(4)
+    except OSError as error:
+        cause = "it is a folder" if path.is_dir() else error.strerror
+        raise FormatError(f"Cannot read {path}: {cause}.") from error
+    if path.stat().st_size > limits.FILE_BYTES:
+        raise _too_large(path)
+    if signature == b"PK\x03\x04":
+        return _sheets(path)
+
+    lines = partial(_lines, path, packed=signature.startswith(b"\x1f\x8b"))
+    with closing(lines()) as opened:
+        head = list(islice(opened, limits.LINES_ABOVE_HEADER + 1))
+    return [
+        Reading(list(_head(head, separator)), partial(_records, path, lines, separator), separator)
+        for separator in SEPARATORS
+    ]
+
+
+def _too_large(path: Path) -> FormatError:
+    return FormatError(f"{path.name} holds more than {limits.FILE_BYTES / 1e9:g} GB. Split it into smaller files.")
+
+
+def _lines(path: Path, *, packed: bool) -> Generator[str, None, None]:
+    count = size = 0
+    try:
+        with (gzip.open if packed else open)(path, "rt", encoding="utf-8-sig", newline="") as file:
+            for count, line in enumerate(iter(partial(file.readline, limits.LINE_CHARACTERS + 1), ""), 1):
+                if len(line) > limits.LINE_CHARACTERS:
+                    raise FormatError(
+                        f"{path.name}, line {count}: the line has more than {limits.LINE_CHARACTERS:,} characters, "
+                        "so this is not a table that pamqa can read."
+                    )
+                size += len(line)
+                if size > limits.FILE_BYTES:
+                    raise _too_large(path)
+                yield line
+    except UnicodeDecodeError as error:
+        line_number = count + len(error.object[: error.start + 1].splitlines())
+        raise FormatError(f"{path.name}, line {line_number}: the file is not UTF-8 text. {SAVE_AS_UTF8}") from error
+    except (OSError, EOFError, zlib.error) as error:
+        raise FormatError(f"{path.name} is damaged or cut short ({error}). Copy or download it again.") from error
+
+
+def _head(lines: list[str], separator: str) -> Iterator[Record]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    start = 1
+    try:
+        for row in reader:
+            yield start, row
+            start = reader.line_num + 1
+    except csv.Error:
+        return  # An overlong cell. If this is the right separator, reading the rows will report it.
+
+
+def _records(
+    path: Path, lines: Callable[[], Generator[str, None, None]], separator: str, first_line: int
+) -> Generator[Record, None, None]:
+    latest = ""
+
+    def remembered(opened: Iterator[str]) -> Iterator[str]:
+        nonlocal latest
+        for latest in opened:  # noqa: UP028
+            yield latest
+
+    with closing(lines()) as opened:
+        # Strict, because otherwise one stray quote silently swallows the rows after it.
+        rest = remembered(islice(opened, first_line - 1, None))
+        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+        start = first_line
+        while True:
+            try:
+                for row in reader:
+                    yield start, row
+                    start = first_line + reader.line_num
+                return
+            except csv.Error as error:
+                if "expected after" not in str(error) or first_line + reader.line_num != start + 1:
+                    raise _bad_quote(path, start, error) from error
+                # Text after a closing quote, as in `"chip" call`, touches no other line.
+                yield start, next(_head([latest], separator), (1, [latest]))[1]
+                start += 1
+
+
+def _bad_quote(path: Path, line: int, error: csv.Error) -> FormatError:
+    cause = 'a quote mark (") opens a cell and is not closed'
+    if "limit" in str(error):
+        cause = f"a cell has more than {csv.field_size_limit():,} characters, or {cause}"
+    return FormatError(f"{path.name}, line {line}: {cause}. Correct the cell, and try again.")
+
+
+def _sheets(path: Path) -> list[Reading]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        _check_workbook_size(path)
+        with path.open("rb") as file:
+            workbook = CalamineWorkbook.from_filelike(file)
+        sheets = [workbook.get_sheet_by_name(name) for name in workbook.sheet_names]
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise FormatError(
+            f"{path.name} is a zip file, but not an Excel workbook that can be opened. "
+            "Unpack it, or save the table again as .xlsx or CSV."
+        ) from error
+
+    def records(index: int, first_line: int) -> Generator[Record, None, None]:
+        for line, row in islice(enumerate(sheets[index].iter_rows(), 1), first_line - 1, None):
+            yield line, [_cell_text(cell) for cell in row]
+
+    return [
+        Reading(list(islice(records(index, 1), limits.LINES_ABOVE_HEADER + 1)), partial(records, index))
+        for index, sheet in enumerate(sheets)
+        if sheet.start is not None
+    ]
+
+
+def _check_workbook_size(path: Path) -> None:
+    advice = "Save the table as CSV, and try again."
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > limits.WORKBOOK_BYTES:
+            raise FormatError(f"{path.name} unpacks to more than {limits.WORKBOOK_BYTES / 1e6:g} MB. {advice}")
+        if not any(name.startswith("xl/") for name in archive.namelist()):
+            raise zipfile.BadZipFile
+        # A sheet takes memory for the whole rectangle round its values, however empty that is.
+        cells = 0
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/"):
+                rows, last_column = 0, b""
+                for cell in re.finditer(rb'\br="([A-Z]{1,3})(\d{1,9})"[^<>/]*>', archive.read(name)):
+                    rows = max(rows, int(cell[2]))
+                    last_column = max(last_column, cell[1].rjust(3, b"@"))
+                cells += rows * sum((letter - ord("@")) * 26**place for place, letter in enumerate(last_column[::-1]))
+    if cells > limits.WORKBOOK_CELLS:
+        raise FormatError(f"The sheets of {path.name} span more than {limits.WORKBOOK_CELLS:,} cells. {advice}")
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.15g}"  # As Excel shows it: 12, not 12.0.
+    if isinstance(cell, date) and not isinstance(cell, datetime):
+        return str(datetime.combine(cell, time()))  # A workbook does not tell a date from its midnight.
+    return str(cell)

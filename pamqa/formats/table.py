@@ -1,0 +1,216 @@
+"""The table reader that every format shares.
+
+A format declares its columns. The reader finds the header and returns typed frames with two more columns: `line`,
+and `fault`, which says why a row is refused. The format adds its own faults with `refuse`, then sorts with `sift`.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from pamqa.formats import limits
+from pamqa.formats.columns import AmbiguousCell, Column, Number, Text, word_key
+from pamqa.formats.errors import FormatError, RefusedRow, quoted
+from pamqa.formats.numerals import Clue
+from pamqa.formats.sources import SAVE_AS_UTF8, readings
+from pamqa.formats.spool import Spool
+
+Columns = Mapping[str, Column]
+
+BATCH_ROWS = 50_000
+_BATCH_CELLS = 1_600_000
+_SUMMARIES = {"total", "totals", "grandtotal", "sum", "average", "mean"}
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows of a table that could be read, and those that could not."""
+
+    frame: pl.DataFrame
+    refused: list[RefusedRow]
+
+
+class Table:
+    """A file whose header has been found: the early row that has most of the `expected` columns."""
+
+    def __init__(self, path: Path | str, expected: Iterable[Column]) -> None:
+        self.name = Path(path).name
+        known = {word_key(header) for column in expected for header in column.headers}
+        candidates = [
+            (reading, line, row)
+            for reading in readings(Path(path))
+            for line, row in reading.head
+            if any(cell.strip() for cell in row)
+        ]
+        if not candidates:
+            raise FormatError(f"{self.name} is empty.")
+
+        def likeness(row: list[str]) -> tuple[int, int]:
+            names = {word_key(cell) for cell in row[: limits.COLUMNS]} - {""}
+            return len(names & known), 0 if names & known else len(names)
+
+        self._reading, self._header_line, self.header = max(candidates, key=lambda found: likeness(found[2]))
+        if any("\0" in cell for cell in self.header):
+            raise FormatError(f"{self.name} is not UTF-8 text. {SAVE_AS_UTF8}")
+        if len(self.header) > limits.COLUMNS:
+            raise FormatError(f"{self.name} has more than {limits.COLUMNS:,} columns. Keep the ones that are needed.")
+        self._keys = [word_key(cell) for cell in self.header]
+
+    def has(self, *headers: str) -> bool:
+        """Say whether the table has a column of any of these names."""
+        return any(word_key(header) in self._keys for header in headers)
+
+    def missing(self, columns: Columns, *needs: str) -> list[str]:
+        """Return the usual header of each needed column that the table lacks."""
+        return [columns[name].headers[0] for name in needs if not self.has(*columns[name].headers)]
+
+    def require(self, columns: Columns, *needs: str) -> None:
+        if missing := self.missing(columns, *needs):
+            raise self.lacking(", ".join(missing))
+
+    def lacking(self, what: str) -> FormatError:
+        found = ", ".join(quoted(cell) for cell in self.header[:8]) + (" and more" if len(self.header) > 8 else "")
+        return FormatError(f"{self.name} lacks columns that are needed: {what}. Line {self._header_line} has {found}.")
+
+    def batches(self, columns: Columns, *, max_rows: int) -> Iterator[pl.DataFrame]:
+        """Yield at least one typed frame. A column that the table lacks is there, and empty."""
+        places = {name: place for name, column in columns.items() if (place := self._place(column)) is not None}
+        # Whether 1,234 has a decimal comma, or 03/04 the day first, may show only in the last row.
+        clues: set[object] = {Clue.SEMICOLONS} if self._reading.separator == ";" else set()
+        spool = Spool()
+        for cells in self._cells(places, max_rows):
+            for name in places:
+                clues |= columns[name].survey(cells[name])
+            spool.append(cells)
+        for cells in spool:
+            yield self._typed(cells, columns, places, clues)
+
+    def read(self, columns: Columns) -> pl.DataFrame:
+        return pl.concat(self.batches(columns, max_rows=limits.ROWS))
+
+    def sift(self, frame: pl.DataFrame, names: Iterable[str], refused: list[RefusedRow] | None = None) -> Rows:
+        """Return the named columns of the sound rows, and add the other rows to `refused`."""
+        refused = [] if refused is None else refused
+        faulty = frame.select("line", "fault").drop_nulls().head(limits.REFUSED_ROWS + 1)
+        refused.extend(RefusedRow(line, fault) for line, fault in faulty.iter_rows())
+        if len(refused) > limits.REFUSED_ROWS:
+            raise FormatError(
+                f"{self.name} has more than {limits.REFUSED_ROWS:,} rows that cannot be read. "
+                f"The first is on line {refused[0].line}: {refused[0].reason}"
+            )
+        return Rows(frame.filter(pl.col("fault").is_null()).select(*names), refused)
+
+    def _place(self, column: Column) -> int | None:
+        for header in column.headers:
+            places = [place for place, key in enumerate(self._keys) if key == word_key(header)]
+            if len(places) > 1:
+                raise FormatError(f"{self.name} has two columns named {quoted(header)}. Remove or rename one.")
+            if places:
+                return places[0]
+        return None
+
+    def _cells(self, places: Mapping[str, int], max_rows: int) -> Iterator[pl.DataFrame]:
+        width = len(self.header)
+        batch_rows = min(BATCH_ROWS, _BATCH_CELLS // width)
+        count = 0
+        lines: list[int] = []
+        cells: list[str] = []
+        faults: dict[int, str] = {}
+
+        def frame() -> pl.DataFrame:
+            if count + len(lines) > max_rows:
+                raise FormatError(f"{self.name} has more than {max_rows:,} rows. Split it into smaller files.")
+            texts = {name: pl.Series(cells[place::width], dtype=pl.String) for name, place in places.items()}
+            return pl.DataFrame({"line": pl.Series(lines, dtype=pl.Int64), **texts}).with_columns(
+                pl.col(pl.String).str.strip_chars(),
+                fault=pl.col("line").replace_strict(faults, default=None, return_dtype=pl.String),
+            )
+
+        with closing(self._reading.records_from(self._header_line)) as records:
+            next(records)
+            for line, row in records:
+                if not (row and (row[0].strip() or "".join(row).strip())):
+                    continue
+                if len(lines) == batch_rows:
+                    yield frame()
+                    count += batch_rows
+                    lines, cells, faults = [], [], {}
+                if len(row) != width:
+                    if fault := _shape_fault(row, width):
+                        faults[line] = fault
+                    row = (row + [""] * width)[:width]
+                lines.append(line)
+                cells += row
+        if lines and word_key(cells[-width]) in _SUMMARIES:
+            faults[lines[-1]] = "The row sums up the others, and is not data."
+        yield frame()
+
+    def _typed(
+        self, cells: pl.DataFrame, columns: Columns, places: Mapping[str, int], clues: set[object]
+    ) -> pl.DataFrame:
+        typed = {"line": cells["line"]}
+        fault = cells["fault"]
+        for name, column in columns.items():
+            if name not in places:
+                typed[name] = column.read(pl.Series([""]), clues)[0].new_from_index(0, cells.height)
+                continue
+            header = " ".join(self.header[places[name]].split())
+            try:
+                values, problems = column.read(cells[name], clues)
+            except AmbiguousCell as error:
+                line = cells.filter(pl.col(name) == error.text)["line"][0]
+                raise FormatError(f"{self.name}, line {line}: {header} {quoted(error.text)} {error}.") from error
+            typed[name] = values
+            if problems.count():
+                fault = fault.fill_null(f"{header} " + problems + ".")
+            if column.filled:
+                empty = (values == "").fill_null(True) if values.dtype == pl.String else values.is_null()
+                if empty.any():
+                    fault = fault.set(empty & fault.is_null(), f"{header} has no value.")
+        return pl.DataFrame({**typed, "fault": fault})
+
+
+def _shape_fault(row: list[str], width: int) -> str:
+    if len(row) == 1 and row[0].startswith(("#", "```")):
+        return "The line is a note, and is not data."
+    if "".join(row[width:]).strip():
+        return f"The row has {len(row)} cells and the header has {width}: put quotes round cells that hold a separator."
+    return ""
+
+
+def refuse(frame: pl.DataFrame, *rules: tuple[pl.Expr, str]) -> pl.DataFrame:
+    """Give each row that has no fault yet the reason of the first rule that it meets."""
+    reasons = (pl.when(condition).then(pl.lit(reason)) for condition, reason in rules)
+    return frame.with_columns(fault=pl.coalesce("fault", *reasons))
+
+
+def read_frame(
+    path: Path | str, *, required: Sequence[str], optional: Sequence[str] = (), numeric: Collection[str] = ()
+) -> pl.DataFrame:
+    """Read an ordinary table of named columns, whole or not at all.
+
+    The frame has the `required` columns and those `optional` ones that the file has, under the names given here.
+    `numeric` columns are Float64 and the others text. An empty cell is null in an optional column; in a required one
+    it raises `FormatError` with its line, as does every other fault.
+    """
+    names = dict.fromkeys([*required, *optional])
+    # Numbered, because a user's column may be called "line" or "fault".
+    columns = {
+        str(number): (Number if name in numeric else Text)(name, filled=name in required)
+        for number, name in enumerate(names)
+    }
+    table = Table(path, columns.values())
+    table.require(columns, *(key for key, column in columns.items() if column.filled))
+    columns = {key: column for key, column in columns.items() if table.has(*column.headers)}
+    rows = table.sift(table.read(columns), columns)
+    if rows.refused:
+        first, others = rows.refused[0], len(rows.refused) - 1
+        more = f" Other rows that cannot be read: {others:,}." if others else ""
+        raise FormatError(f"{table.name}, line {first.line}: {first.reason}{more}")
+    if rows.frame.is_empty():
+        raise FormatError(f"{table.name} has a header and no rows.")
+    frame = rows.frame.with_columns(pl.col(pl.String).replace("", None))
+    return frame.rename({key: column.headers[0] for key, column in columns.items()})
