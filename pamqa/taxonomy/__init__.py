@@ -1,0 +1,1 @@
+"""Species names, search, and what species sound like."""
