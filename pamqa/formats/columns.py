@@ -36,7 +36,7 @@ def word_key(text: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
 
 
-def _each_spelling(
+def each_spelling(
     cells: pl.Series, parse: Callable[[str], Any], dtype: pl.DataType | type[pl.DataType], blanks: Set[str] = NO_VALUE
 ) -> Parsed:
     """Parse each distinct text once: a column of 50,000 cells seldom has many."""
@@ -135,7 +135,7 @@ class Number(Column):
         ordinary = (values.is_finite() & values.is_between(self.low, self.high)).fill_null(False)
         if clues & {Clue.DECIMAL_COMMA, Clue.THOUSANDS_POINT}:
             ordinary &= ~cells.str.contains(EITHER_WAY)
-        others, problems = _each_spelling(cells.zip_with(~ordinary, cells.clear(len(cells))), checked, pl.Float64)
+        others, problems = each_spelling(cells.zip_with(~ordinary, cells.clear(len(cells))), checked, pl.Float64)
         return values.zip_with(ordinary, others), problems
 
 
@@ -187,7 +187,7 @@ class Choice(Column):
                 raise ValueError(f"is not {self.expected}")
             return self.meanings[self._key(text)]
 
-        return _each_spelling(cells, meaning, self.dtype)
+        return each_spelling(cells, meaning, self.dtype)
 
 
 class Flag(Choice):
@@ -206,4 +206,12 @@ class Moment(Column):
         return _shown(cells, Order)
 
     def read(self, cells: pl.Series, clues: Set[object]) -> Parsed:
-        return _each_spelling(cells, lambda text: parse_clock(text, clues)._asdict(), self.dtype)
+        return each_spelling(cells, lambda text: parse_clock(text, clues)._asdict(), self.dtype)
+
+
+class FileName(Text):
+    """A file's name, without the folders of the computer that the table was made on."""
+
+    def read(self, cells: pl.Series, clues: Set[object]) -> Parsed:
+        values, problems = super().read(cells, clues)
+        return values.str.replace(r"(?s)^.*[/\\]", ""), problems
