@@ -76,11 +76,13 @@ def agreement_report(
     It is judged on `holdout` if there is one, and otherwise by cross-validation. Predictions take each effect at its
     mode, as lme4's do.
     """
-    reviews = _decided(reviews)
+    rows, reviews = reviews.height, _decided(reviews)
     source, scales = source_of(reviews), sample_scales(reviews)
     ranked = rank_candidates(reviews, source, scales, review_factors(reviews, crossed=crossed))
     specification, fit = Specification(source, ranked[0].terms, scales, crossed), ranked[0].fit
     remarks = data_remarks(reviews, source, crossed=crossed)
+    if rows > reviews.height:
+        remarks.append(f"{rows - reviews.height:,} of {rows:,} rows have no verdict, and were left out.")
     if is_separated(fit) or reviews["agree"].n_unique() == 1:
         weak = {term: (0.0, WEAK_INTERCEPT_SD if term == INTERCEPT else WEAK_TERM_SD) for term in TERMS}
         specification = replace(specification, term_priors=weak)

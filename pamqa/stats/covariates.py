@@ -14,7 +14,6 @@ Source = Literal["human", "machine"]
 INTERCEPT = "(Intercept)"
 SCORE = "logit(score)"
 CONTINUOUS = ("test_score", "max_freq", "rarity")
-SONG_TYPES = ("other", "click_trill", "polynoise_phrase")
 # Recognisers round their scores to four places, so 0 and 1 occur, and neither has a logit.
 SCORE_MARGIN = 1e-4
 Z_95 = NormalDist().inv_cdf(0.975)

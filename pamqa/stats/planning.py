@@ -87,8 +87,8 @@ def recommend(
 
     Given both, a plan stops at whichever comes first. Given neither, it finds half the errors.
     """
-    if hours is not None and not hours >= 0:
-        raise Refusal(f"The hours to spend must be 0 or more, not {hours:g}.")
+    if hours is not None and not 0 <= hours < math.inf:
+        raise Refusal(f"The hours to spend must be a number from 0 up, not {hours:g}.")
     ranked = []
     for strategy, curve in curves.items():
         wanted = curve.errors[-1] / 2 if hours is None and errors_to_find is None else errors_to_find

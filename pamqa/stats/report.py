@@ -75,7 +75,8 @@ class Validation(TypedDict):
     observed: float
     auc: Auc | None  # None with fewer than five of either verdict.
     auc_without_effects: NotRequired[Auc | None]  # From the covariates alone; only for a separate table.
-    species: list[SpeciesRow]  # Lowest observed agreement first.
+    # Lowest observed agreement first. With folds, these are half of the recordings, predicted from the other half.
+    species: list[SpeciesRow]
     species_min_n: int  # Species with fewer reviews than this stay out of Pearson's r and the figure.
     pearson_r: float | None  # None with fewer than three such species, or no spread among them.
 

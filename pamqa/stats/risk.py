@@ -36,7 +36,7 @@ PUBLISHED_SPECIES_VARIANCE = 1.29
 MACHINE_SPECIES_VARIANCE = 2.25
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
-_NORMAL_QUANTILES = np.array([NormalDist().inv_cdf((step + 0.5) / 120) for step in range(120)])
+_NORMAL_QUANTILES = np.array([NormalDist().inv_cdf((step + 0.5) / 100) for step in range(100)])
 
 
 @dataclass(frozen=True, eq=False)

@@ -72,12 +72,17 @@ def cross_validate(
     folds = min(FOLDS, len(distinct))
     if folds < 2:
         return None
-    fold_of_row = (rng.permutation(len(distinct)) % folds)[places]
+    turn = rng.permutation(len(distinct))[places]
     predicted = np.empty(reviews.height)
     for fold in range(folds):
-        held_out = fold_of_row == fold
+        held_out = turn % folds == fold
         predicted[held_out] = predict(reviews.filter(~held_out), reviews.filter(held_out))
-    return validate(reviews, predicted, f"{folds} folds by {unit}")
+    validation = validate(reviews, predicted, f"{folds} folds by {unit}")
+    # Averaged over the folds, a species' prediction has seen all its verdicts, and r is near 1 even for pure noise.
+    seen, rest = reviews.filter(turn % 2 == 0), reviews.filter(turn % 2 == 1)
+    half = validate(rest, predict(seen, rest), "")
+    validation["species"], validation["pearson_r"] = half["species"], half["pearson_r"]
+    return validation
 
 
 def quantile_residuals(agree: np.ndarray, fitted: np.ndarray, rng: np.random.Generator) -> Residuals:
