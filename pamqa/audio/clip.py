@@ -45,10 +45,7 @@ def wav_clip(path: Path, *, start_s: float, end_s: float, slowdown: int = 1, tim
     samples = _resampled(sound, first, stop, rate * slowdown)[: max(0, len(clip) - lead)]
     if len(samples):
         # Turned into phase, because a laptop's one speaker would add the channels and play silence.
-        for channel, polarity in zip(samples.T, polarities(samples), strict=True):
-            channel -= channel.mean()
-            channel *= polarity
-        samples *= _gain(samples) * 32767
+        samples *= polarities(samples) * (_gain(samples) * 32767)
         clip[lead : lead + len(samples)] = np.rint(samples, out=samples)
 
     buffer = io.BytesIO()
@@ -59,7 +56,7 @@ def wav_clip(path: Path, *, start_s: float, end_s: float, slowdown: int = 1, tim
 
 
 def _resampled(sound: "Sound", first: int, stop: int, rate: int) -> "Samples":
-    """Read at most two channels, in blocks, because ultrasound is ten times the size of what is played."""
+    """Read at most two channels, without their offset. In blocks, because ultrasound is large until resampled."""
     import numpy as np
     import soxr
 
@@ -72,6 +69,9 @@ def _resampled(sound: "Sound", first: int, stop: int, rate: int) -> "Samples":
         block = sound.read(start, min(_BLOCK_FRAMES, stop - start))
         if sound.channels > 2:
             block = np.column_stack([mix_down(block[:, 0::2]), mix_down(block[:, 1::2])])
+        if start == first:
+            offset = np.array([channel.mean() for channel in block.T])
+        block -= offset  # Before resampling, which would ring at the step that it makes at each end.
         blocks.append(stream.resample_chunk(block, last=start + _BLOCK_FRAMES >= stop) if stream else block)
     return np.concatenate(blocks)
 

@@ -2,6 +2,7 @@
 
 import io
 import math
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +18,10 @@ FFT_SIZES = range(16, 16385)
 
 _READ_SAMPLES = 1 << 20
 _FFT_SAMPLES = 1 << 16  # Frames are transformed a few at a time, to stay in the processor's cache.
-_SILENCE = 1e-20
+_SILENCE = 1e-10
 _DEEPEST_DB = 70  # The floor is never further than this below the loudest sound, which would show only its leakage.
 _FLATTENING = 0.75  # How much of the background's slope is taken out: wind is dimmed, a steady chorus still shows.
-_CONTRAST_DB = (26, 55)  # Black lies at the clip's loudest sound, kept within this range above the floor.
+_CONTRAST_DB = (30, 55)  # Black lies at the clip's loudest sound, kept within this range above the floor.
 _JPEG_QUALITY = 80
 
 
@@ -62,11 +63,10 @@ def render(
         bin_hz = sound.rate / padded
         bins = slice(max(0, int(low_hz / bin_hz) - 2), min(padded // 2, int(top_hz / bin_hz) + 3) + 1)
         channels = range(sound.channels) if channel is None else [channel]
-        power = _power(sound, channels, start_s, end_s, width, window, padded, bins)
-        grey = _grey(np.maximum.reduce([_above_noise(one) for one in power]))
+        magnitudes = _magnitudes(sound, channels, start_s, end_s, width, window, padded, bins)
+        drawn = _draw(reduce(np.maximum, map(_above_noise, magnitudes)))
         # Bin k is centred on its frequency, so it covers k to k + 1 of the picture, counted from half a bin lower.
         bottom, top = (bins.stop - 0.5 - hz / bin_hz for hz in (low_hz, top_hz))
-        drawn = Image.fromarray(np.ascontiguousarray(grey.T[::-1]))
         drawn = drawn.resize((width, rows), Image.Resampling.BICUBIC, box=(0, top, drawn.width, bottom))
         picture.paste(drawn, (0, height - rows))
     buffer = io.BytesIO()
@@ -84,7 +84,7 @@ def _fast_size(at_least: float) -> int:
     return min(factor << max(1, math.ceil(math.log2(at_least / factor))) for factor in (1, 3, 5))
 
 
-def _power(
+def _magnitudes(
     sound: Sound,
     channels: range | list[int],
     start_s: float,
@@ -94,13 +94,13 @@ def _power(
     padded: int,
     bins: slice,
 ) -> Samples:
-    """Return [channel, column, bin] power. A column holds the peak of frames that leave no sample uncovered."""
+    """Return [channel, column, bin] magnitudes. A column holds the peak of frames that leave no sample uncovered."""
     span = (end_s - start_s) * sound.rate
-    columns = min(width, math.ceil(span / (window / 8)))
+    columns = min(width, math.ceil(span / (window / 5)))
     per_column = math.ceil(span / columns / (window / 2))
     hop = span / (columns * per_column)
     taper = np.hanning(window + 2)[1:-1].astype(np.float32)
-    power = np.zeros((len(channels), columns, bins.stop - bins.start), np.float32)
+    peaks = np.empty((len(channels), columns, bins.stop - bins.start), np.float32)
     buffer = np.zeros((max(1, _FFT_SAMPLES // padded), padded), np.float32)
 
     columns_per_read = max(1, int(_READ_SAMPLES / max(span / columns, window / 2)))
@@ -110,8 +110,8 @@ def _power(
         starts = np.rint(centres - (window - 1) / 2).astype(np.int64)
         block = sound.read(int(starts[0]), int(starts[-1] - starts[0]) + window)
         starts -= starts[0]
-        magnitudes = np.empty((len(starts), power.shape[2]), np.float32)
-        for channel, out in zip(channels, power, strict=True):
+        for channel, out in zip(channels, peaks, strict=True):
+            magnitudes = out[column:stop] if per_column == 1 else np.empty((len(starts), out.shape[1]), np.float32)
             frames = sliding_window_view(np.ascontiguousarray(block[:, channel]), window)
             for i in range(0, len(starts), len(buffer)):
                 chosen = starts[i : i + len(buffer)]
@@ -119,17 +119,20 @@ def _power(
                 # With the default norm, numpy works in double precision.
                 spectra = np.fft.rfft(buffer[: len(chosen)], norm="forward")
                 np.abs(spectra[:, bins], out=magnitudes[i : i + len(chosen)])
-            magnitudes.reshape(stop - column, per_column, -1).max(axis=1, out=out[column:stop])
-    return np.square(power, out=power)
+            if per_column > 1:
+                magnitudes.reshape(stop - column, per_column, -1).max(axis=1, out=out[column:stop])
+    return peaks
 
 
-def _above_noise(power: Samples) -> Samples:
-    """Turn [column, bin] power into decibels above the background, in place."""
-    sounding = np.flatnonzero(power.max(axis=1) > _SILENCE)  # Padding says nothing about the background.
+def _above_noise(magnitudes: Samples) -> Samples:
+    """Turn [column, bin] magnitudes into decibels above the background, in place."""
+    loudest = magnitudes.max(axis=1)
+    sounding = np.flatnonzero(loudest > _SILENCE)  # Padding says nothing about the background.
     if not len(sounding):
-        return np.full_like(power, -_DEEPEST_DB)
-    level = np.log10(np.maximum(power, _SILENCE, out=power), out=power)
-    level *= 10
+        return np.full_like(magnitudes, -_DEEPEST_DB)
+    magnitudes += _SILENCE
+    level = np.log(magnitudes, out=magnitudes)  # Several times faster than log10.
+    level *= 20 / math.log(10)
     sample = np.sort(level[sounding[:: max(1, len(sounding) // 96)]], axis=0)
     background = sample[len(sample) // 3]
     # A wide median follows the slope of the noise but passes under a steady note, which must stay visible.
@@ -141,11 +144,11 @@ def _above_noise(power: Samples) -> Samples:
     heard = ordered[ordered > ordered[len(ordered) * 3 // 4] - 25]
     typical = heard[len(heard) // 3]
     floor = typical + _FLATTENING * np.maximum(slope - typical, -20)
-    level -= np.maximum(floor, level.max() - _DEEPEST_DB)
+    level -= np.maximum(floor, 20 * math.log10(loudest.max()) - _DEEPEST_DB)
     return level
 
 
-def _grey(level: Samples) -> np.ndarray:
+def _draw(level: Samples) -> Image.Image:
     # One click must not leave everything else pale.
     sample = np.sort(level.ravel()[::17])
     black_db = float(np.clip(min(level.max() - 2, sample[-1 - len(sample) // 1000] + 10), *_CONTRAST_DB))
@@ -155,4 +158,5 @@ def _grey(level: Samples) -> np.ndarray:
     darkness = np.where(steps < toe, steps**2 / (2 * toe), steps - toe / 2) / (1 - toe / 2)
     greys = np.rint(255 * (1 - darkness) ** 1.4).astype(np.uint8)
     level *= 255 / black_db
-    return greys.take(np.clip(level, 0, 255, out=level).astype(np.uint8))
+    picture = Image.fromarray(np.clip(level, 0, 255, out=level).astype(np.uint8))
+    return picture.point(greys.tolist()).transpose(Image.Transpose.ROTATE_90)
