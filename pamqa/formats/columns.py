@@ -81,12 +81,16 @@ class Text(Column):
 
     def read(self, cells: pl.Series, clues: Set[object]) -> Parsed:
         text = pl.first()
-        values = (
-            cells.to_frame()
-            .select(text.str.replace_many(["\0", "\u00a0", "\r\n"], ["", " ", "\n"]).str.normalize("NFC"))
-            .select(pl.when(text.is_in(NO_TEXT)).then(pl.lit("")).otherwise(unguarded(text)))
-        )
-        return values.to_series(), pl.Series(dtype=pl.String).clear(len(cells))
+        # Most cells are plain ASCII and need none of this.
+        spellings = cells.filter(cells.str.contains(r"[^ -~]|^'") | cells.is_in(NO_TEXT)).unique()
+        if len(spellings):
+            tidied = (
+                spellings.to_frame()
+                .select(text.str.replace_many(["\0", "\u00a0", "\r\n"], ["", " ", "\n"]).str.normalize("NFC"))
+                .select(pl.when(text.is_in(NO_TEXT)).then(pl.lit("")).otherwise(unguarded(text)))
+            )
+            cells = cells.replace(spellings, tidied.to_series())
+        return cells, pl.Series(dtype=pl.String).clear(len(cells))
 
 
 class Label(Text):

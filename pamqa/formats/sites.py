@@ -74,7 +74,7 @@ def read_sites(path: Path | str) -> Rows:
     visibility = pl.col("visibility").replace("", None).str.contains(r"(?i)^(visible|public|open)\b")
     frame = with_whole_positions(frame).with_columns(hidden=pl.col("hidden").fill_null(~visibility))
 
-    place = pl.struct(_POSITION)
-    first_place = place.filter(pl.col("fault").is_null()).first().over("site")
-    frame = refuse(frame, (place != first_place, "An earlier row gives this site another position."))
+    position = pl.col(_POSITION)
+    moved = pl.any_horizontal(position.ne_missing(position.filter(pl.col("fault").is_null()).first().over("site")))
+    frame = refuse(frame, (moved, "An earlier row gives this site another position."))
     return table.sift(frame, ["line", "site", *_POSITION, "timezone", "uncertainty_m", "hidden"])

@@ -104,6 +104,7 @@ def _records(
         rest = remembered(islice(opened, first_line - 1, None))
         reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
         start = first_line
+        row: list[str] = []
         while True:
             try:
                 for row in reader:
@@ -111,10 +112,12 @@ def _records(
                     start = first_line + reader.line_num
                 return
             except csv.Error as error:
-                if "expected after" not in str(error) or first_line + reader.line_num != start + 1:
+                # Text after a closing quote, as in `"chip" call`, does no harm if the row keeps its shape.
+                _, cells = next(_head([latest], separator), (0, []))
+                on_one_line = first_line + reader.line_num == start + 1
+                if "expected after" not in str(error) or not on_one_line or (row and len(cells) != len(row)):
                     raise _bad_quote(path, start, error) from error
-                # Text after a closing quote, as in `"chip" call`, touches no other line.
-                yield start, next(_head([latest], separator), (1, [latest]))[1]
+                yield start, cells
                 start += 1
 
 
@@ -132,7 +135,7 @@ def _sheets(path: Path) -> list[Reading]:
         _check_workbook_size(path)
         with path.open("rb") as file:
             workbook = CalamineWorkbook.from_filelike(file)
-        sheets = [workbook.get_sheet_by_name(name) for name in workbook.sheet_names]
+        sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names]
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise FormatError(
             f"{path.name} is a zip file, but not an Excel workbook that can be opened. "
