@@ -20,14 +20,16 @@ def read_species_list(text: str, labels: Sequence[str]) -> list[int]:
     """
     index = _LabelIndex(labels)
     chosen: set[int] = set()
-    unknown = []
+    unknown: list[str] = []
     for number, line in enumerate(text.splitlines(), start=1):
         line = _NUMBERING.sub("", line.partition("#")[0]).strip("\ufeff \t")
         names = [name.strip("\"' ") for name in _SEPARATORS.split(line) if any(map(str.isalpha, name))]
-        if not names or (not chosen and any(_HEADING.fullmatch(name_key(name)) for name in names)):
+        if not names or line.startswith("sep="):
             continue
         if found := index.find(line, names):
             chosen |= found
+        elif not chosen and _is_header(names, index):
+            unknown.clear()  # What stands above a header is a title.
         else:
             unknown.append(f"line {number} “{line[:60]}”")
     if unknown:
@@ -39,6 +41,11 @@ def read_species_list(text: str, labels: Sequence[str]) -> list[int]:
     if not chosen:
         raise Refusal("The species list names no species. Write one on each line.")
     return sorted(chosen)
+
+
+def _is_header(names: list[str], index: "_LabelIndex") -> bool:
+    headings = [name for name in names if _HEADING.fullmatch(name_key(name))]
+    return bool(headings) and not any(index.find(name, [name]) for name in names if name not in headings)
 
 
 class _LabelIndex:

@@ -21,6 +21,7 @@ LABELS = [
         "# Spring\nSpecies\n1. American Robin (Turdus migratorius)\n2. Coopers Hawk # rare",
         'Scientific name;Common name\n"Turdus migratorius";"American Robin"\n;\nAccipiter cooperii;',
         "turdus_migratorius\nAstur cooperii",
+        "sep=,\nSpring survey,\nName,Rank\nTurdus migratorius,species\nAccipiter cooperii,species",
         "AMRO\ncoohaw",
         "Astur cooperii_Cooper's Hawk\nAmerican Robin\tAMRO\t12",
     ],
