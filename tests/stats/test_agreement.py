@@ -49,11 +49,14 @@ def test_the_report_matches_lme4_and_proc(reference):
 
 
 def test_a_close_runner_up_with_an_uninformative_parameter_does_not_compete():
-    best, *others = agreement_report(season(3000))["models"]
+    half = season(1500).select("species", "agree", "needs_review")
+    # Nearly every review occurs with both exam scores, so the score explains next to nothing.
+    reviews = pl.concat([half.with_columns(test_score=85), half[50:].with_columns(test_score=95)])
 
-    close = {row["formula"]: row for row in others if row["delta_aic"] <= 2}
-    row = close[best["formula"].replace("rarity", "max_freq + rarity")]
-    assert "Maximum frequency" in row["uninformative"]
+    best, row, *_ = agreement_report(reviews)["models"]
+
+    assert 1.5 < row["delta_aic"] < 2
+    assert row["uninformative"] == ["Exam score"]
     assert best["competitive"]
     assert not row["competitive"]
 

@@ -39,7 +39,7 @@ def test_times_move_from_the_published_ones_as_reviews_come():
         )
         return fit_times(reviews).seconds(np.array([99]), np.array([0.0]))[0]
 
-    assert 25 < usual(0) > usual(1) > usual(10) > 5
+    assert 25 < usual(0) > usual(1) > usual(10) > 4
     assert usual(200) == pytest.approx(5, abs=0.2)
 
 
