@@ -25,7 +25,7 @@ class Clock(NamedTuple):
     has_time: bool
 
 
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_MONTHS = "january february march april may june july august september october november december".split()
 _DATES = (
     r"(?P<year>\d{4})[-/.](?P<month>\d{1,2}|[a-z]{3,9})[-/.](?P<day>\d{1,2})",
     r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",

@@ -139,6 +139,9 @@ def fit_project(reviews: pl.DataFrame, *, source: Source, crossed: bool = False,
     remarks.append("A species with no reviews gets the average risk of species like it.")
     report = _report(reviews, model, fit, ranked, validation, remarks, rng)
     report["leans_on_published"] = rarer < enough
+    if ranked and not is_separated(best := ranked[0].fit):
+        plain = Specification(source, ranked[0].terms, scales, crossed)
+        report["best"] = model_table(plain.model(best, reviews.height), best, reviews)
     for row in report["selected"]["coefficients"]:
         row["p"] = None  # The prior alone would make most terms significant.
         if source == "human" and row["term"] in PUBLISHED_TERMS:

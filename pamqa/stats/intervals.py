@@ -43,3 +43,10 @@ def effective_size(residual: np.ndarray, spread: np.ndarray, cluster: np.ndarray
     variance = float(np.sum(totals**2)) * clusters / (clusters - 1)
     size = min(kish, share * (1 - share) / variance) if variance > 0 and 0 < share < 1 else kish
     return size * float(stdtrit(units - 1, 0.975) / stdtrit(clusters - 1, 0.975)) ** 2
+
+
+def weighted_share(hit: np.ndarray, weight: np.ndarray, cluster: np.ndarray) -> tuple[float, float, float]:
+    """Return a weighted proportion and its Korn-Graubard bounds, for units that were sampled in clusters."""
+    spread = weight / weight.sum()
+    share = min(float(spread @ hit), 1.0)
+    return share, *korn_graubard(share, effective_size(hit - share, spread, cluster, share))

@@ -112,6 +112,7 @@ class AgreementReport(TypedDict):
     errors: int  # Reviews that disagree.
     models: list[CandidateRow]  # Lowest AIC first. Empty for a project with too few reviews to compare them.
     selected: ModelTable  # For a table, the best candidate. For a project, the model that gives the risks.
+    best: NotRequired[ModelTable]  # For a project: the best candidate with no prior, if it has finite estimates.
     leans_on_published: bool  # Never true for a table.
     remarks: list[str]
     validation: Validation | None  # None if no review could be held out.

@@ -108,6 +108,16 @@ def calibration_sample(
     return draw(probability, rng, strata=group)
 
 
+def thinned(sample: Selection, size: int, rng: np.random.Generator, *, certain: np.ndarray) -> Selection:
+    """Keep the first `size` rows of a shuffled sample, and every certain one."""
+    is_certain = certain[sample.rows]
+    kept = is_certain | (np.cumsum(~is_certain) <= size)
+    share = min(1, size / max(int((~is_certain).sum()), 1))
+    # The certain rows would trail behind the rest if the kept ones were not spread among them again.
+    order = rng.permutation(int(kept.sum()))
+    return Selection(sample.rows[kept][order], np.where(is_certain, 1, sample.probability * share)[kept][order])
+
+
 def recording_sample(
     risk: np.ndarray,
     recording: np.ndarray,

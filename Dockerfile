@@ -1,0 +1,10 @@
+FROM python:3.12-slim
+WORKDIR /src
+COPY requirements/base.txt requirements/
+RUN pip install --no-cache-dir --requirement requirements/base.txt
+COPY . .
+RUN pip install --no-cache-dir --no-deps . && useradd --create-home pamqa && install -d -o pamqa /data
+USER pamqa
+WORKDIR /data
+ENV PAMQA_HOME=/data
+ENTRYPOINT ["pamqa"]

@@ -1,0 +1,33 @@
+from drf_spectacular.authentication import SessionScheme, TokenScheme
+from rest_framework.authentication import SessionAuthentication, TokenAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.request import Request
+
+from apps.accounts.models import User
+from apps.accounts.services import digest_of
+
+
+class HashedTokenAuthentication(TokenAuthentication):
+    def authenticate_credentials(self, key: str) -> tuple[User, None]:
+        user = User.objects.filter(api_tokens__digest=digest_of(key), is_active=True).first()
+        if user is None:
+            raise AuthenticationFailed("This token is unknown or was revoked.")
+        return user, None
+
+
+class HashedTokenScheme(TokenScheme):
+    target_class = "apps.accounts.authentication.HashedTokenAuthentication"
+
+
+class PageSessionAuthentication(SessionAuthentication):
+    """A page says whose it is, so that one person's unsent verdicts are never stored as the next one's to sign in."""
+
+    def authenticate(self, request: Request) -> tuple[User, None] | None:
+        found = super().authenticate(request)
+        if found and request.headers.get("X-Pamqa-User", str(found[0].pk)) != str(found[0].pk):
+            raise AuthenticationFailed("Someone else has signed in since this page was opened.")
+        return found
+
+
+class PageSessionScheme(SessionScheme):
+    target_class = "apps.accounts.authentication.PageSessionAuthentication"

@@ -1,0 +1,133 @@
+"""Looking through a project's tags."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Prefetch, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from apps.agreement.risk import Risk
+from apps.browse.blindness import sealed_ids
+from apps.browse.forms import ORDERS, BrowseForm, RulingForm
+from apps.projects.access import MANAGERS, project_view
+from apps.projects.models import Membership
+from apps.reviews.confusions import likely_confusions
+from apps.reviews.models import Review
+from apps.reviews.services import review_prepare, reviews_record
+from apps.tags.filters import matching
+from apps.tags.models import BORN_VERIFIED, Origin, Status, Tag
+from apps.tags.queries import chosen_origin, origins_of
+from apps.tags.serializers import TagSerializer, sound_of
+from apps.taxonomy.api import TaxonSerializer
+from pamqa.forms import refusals_shown_on
+
+RELATED = ("project", "recording__site", "recording__project", "species", "accepted_species", "author", "recogniser")
+MOST_BOXES = 5000
+
+
+def _page(request: HttpRequest, tags: QuerySet[Tag], size: int) -> Any:
+    """A page of tags. The ids are chosen first, so that only these few rows are joined to other tables."""
+    page = Paginator(tags.values_list("pk", flat=True), size).get_page(request.GET.get("page"))
+    ids = list(page)
+    by_id = Tag.objects.select_related(*RELATED).in_bulk(ids)
+    page.object_list = [by_id[pk] for pk in ids]
+    return page
+
+
+@project_view()
+def tag_list(request: HttpRequest, member: Membership) -> HttpResponse:
+    project = member.project
+    origin = chosen_origin(request, project)
+    data = request.GET.copy()
+    data.setdefault("names", "all")
+    form = BrowseForm(data, member=member, origin=origin)
+    tags = project.tags.none()
+    if form.is_valid():
+        tags = matching(project.tags.of_origin(origin), project, form.filters())
+        if status := form.cleaned_data.get("status"):
+            tags = tags.filter(status=status)
+        if form.cleaned_data["order"] == "reviewed":
+            tags = tags.exclude(judged_at=None)
+        tags = tags.order_by(*ORDERS[form.cleaned_data["order"] or "place"][1], "pk")
+    page = _page(request, tags, 100)
+    data["source"] = origin
+    data["names"] = data["names"].replace("all", "both")
+    context = {
+        "form": form,
+        "page": page,
+        "sealed": sealed_ids(member, page.object_list),
+        "origin": origin,
+        "origins": origins_of(project),
+        "selection": data.urlencode(),
+    }
+    return render(request, "browse/tags.html", context)
+
+
+@project_view()
+def tag_detail(request: HttpRequest, member: Membership, tag_id: int) -> HttpResponse:
+    project = member.project
+    tag = get_object_or_404(project.tags.select_related(*RELATED, "source"), pk=tag_id)
+    can_rule = member.is_manager and tag.status not in BORN_VERIFIED and not tag.is_by(member.person)
+    form = RulingForm(request.POST or None)
+    if can_rule and form.is_valid():
+        with refusals_shown_on(form):
+            said = form.cleaned_data
+            review = review_prepare(
+                tag=tag, reviewer=member.person, verdict=said["verdict"], species_name=said["species"]
+            )
+            review.is_ruling, review.comment = True, said["comment"]
+            reviews_record(project=project, reviews=[review])
+            messages.success(request, "Your ruling is saved.")
+            return redirect("browse:ties", project.slug) if tag.status == Status.DISPUTED else redirect(tag)
+
+    is_sealed = tag.pk in sealed_ids(member, [tag])
+    context = {
+        "tag": tag,
+        "is_sealed": is_sealed,
+        "can_rule": can_rule,
+        "form": form,
+        "shown": TagSerializer(tag, context={"request": request, "amended": not is_sealed}).data,
+        "confusions": TaxonSerializer(likely_confusions(project, [tag.species])[tag.species_id], many=True).data,
+    }
+    if not is_sealed:
+        risk = Risk(project, Origin.HUMAN if tag.score is None else Origin.MACHINE)
+        context |= {
+            "history": tag.reviews.select_related("reviewer", "species", "draw__queue").order_by("pk"),
+            "risk": None if tag.status in BORN_VERIFIED else risk.frame(project.tags.filter(pk=tag.pk))["risk"][0],
+        }
+    return render(request, "browse/tag.html", context)
+
+
+@project_view()
+def recording_detail(request: HttpRequest, member: Membership, recording_id: int) -> HttpResponse:
+    recording = get_object_or_404(member.project.recordings.select_related("site"), pk=recording_id)
+    tags = list(recording.tags.select_related("species", "project").order_by("start_s")[:MOST_BOXES])
+    boxes = [
+        tag.as_tagged | {"label": tag.species.code or str(tag.species), "url": tag.get_absolute_url()} for tag in tags
+    ]
+    context = {"recording": recording, "tags": tags, "shown": {"sound": sound_of(recording), "boxes": boxes}}
+    return render(request, "browse/recording.html", context)
+
+
+def _with_verdicts(request: HttpRequest, tags: QuerySet[Tag]) -> dict[str, Any]:
+    standing = Review.objects.filter(is_current=True).select_related("reviewer", "species").order_by("pk")
+    tags = tags.select_related(*RELATED).prefetch_related(Prefetch("reviews", standing, to_attr="verdicts"))
+    page = Paginator(tags, 24).get_page(request.GET.get("page"))
+    describe = TagSerializer(context={"request": request}).to_representation
+    return {"page": page, "rows": [(tag, describe(tag)) for tag in page]}
+
+
+@project_view(MANAGERS)
+def ties(request: HttpRequest, member: Membership) -> HttpResponse:
+    disputed = member.project.tags.filter(status=Status.DISPUTED).order_by("pk")
+    return render(request, "browse/ties.html", _with_verdicts(request, disputed))
+
+
+@project_view()
+def corrections(request: HttpRequest, member: Membership) -> HttpResponse:
+    own = member.project.tags.filter(author__user=member.user)
+    wrong = own.filter(status__in=[Status.CORRECTED, Status.REJECTED]).order_by("-judged_at", "pk")
+    confirmed = own.filter(status=Status.CONFIRMED).count()
+    return render(request, "browse/corrections.html", _with_verdicts(request, wrong) | {"confirmed": confirmed})

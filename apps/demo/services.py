@@ -1,0 +1,86 @@
+"""The demo project, built through the same services as a real one."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from django.conf import settings
+from django.db import transaction
+
+from apps.accounts.services import operator_ensure
+from apps.agreement.fitting import models_refit
+from apps.demo.season import SITES, TRANSCRIBERS, season_write
+from apps.draws.models import Strategy
+from apps.exams.services import exam_score_record
+from apps.imports.tags import tags_import
+from apps.imports.upload import Upload
+from apps.projects.models import Project
+from apps.projects.services import people_ensure, project_create
+from apps.projects.sites import SiteIndex
+from apps.recordings.registration import recordings_register
+from apps.reviews.models import Verdict
+from apps.reviews.services import review_prepare, reviews_record
+from apps.tags.models import Origin
+from apps.taxonomy.names import SpeciesIndex
+from apps.verification.drawing import Design, queue_create, queue_propose
+from apps.verification.models import Queue
+from pamqa.errors import Refusal
+from pamqa.progress import Unwatched
+from pamqa.zones import parse_zone
+
+SLUG = "demo"
+SEED = 11
+VERIFIERS = ["Simulated verifier A", "Simulated verifier B"]
+DESCRIPTION = "Simulated data. The songs are synthesised, and the sites, tags and verdicts are made up."
+
+
+@transaction.atomic
+def demo_create() -> Project:
+    if known := Project.objects.filter(slug=SLUG).first():
+        if not known.is_simulated:
+            raise Refusal(f"A real project is called “{SLUG}” already, so the demo cannot be added.")
+        return known
+    project = project_create(slug=SLUG, name="Demo season (simulated)", manager=operator_ensure(), is_simulated=True)
+    project.description = DESCRIPTION
+    project.save()
+    rng, folder = np.random.default_rng(SEED), settings.PAMQA_HOME / SLUG
+    songs = season_write(folder, rng)
+
+    sites = SiteIndex(project)
+    for name, position in SITES.items():
+        sites.ensure(name, *position)
+    recordings_register(project=project, folder=folder, clock_zone=parse_zone("UTC-6"), progress=Unwatched())
+    table = folder / "simulated-tags.csv"
+    pl.DataFrame(songs).drop_nulls("species").drop("truth").write_csv(table)
+    tags_import(Upload(project, table, Unwatched()))
+    for name, person in people_ensure(project=project, names=TRANSCRIBERS).items():
+        exam_score_record(person=person, percent=TRANSCRIBERS[name])
+
+    truth = {(song["recording"], song["start_s"]): song["truth"] for song in songs}
+    _answer(_queue(project, "Calibration (simulated verdicts)", Strategy.CALIBRATION, per_species=7), truth, rng)
+    models_refit(project=project)
+    _queue(project, "Whole recordings", Strategy.RECORDINGS, size=40)
+    _queue(project, "Weighted sample", Strategy.WEIGHTED, size=60)
+    _queue(project, "Riskiest species first", Strategy.SPECIES)
+    return project
+
+
+def _queue(project: Project, name: str, strategy: Strategy, **options: Any) -> Queue:
+    design = Design(strategy, Origin.HUMAN, seed=SEED, **options)
+    return queue_create(name=name, proposal=queue_propose(project=project, design=design))
+
+
+def _answer(queue: Queue, truth: dict[tuple[str, float], str], rng: np.random.Generator) -> None:
+    """Have two simulated verifiers work a queue. The second is now and then unsure."""
+    project, species, reviews = queue.project, SpeciesIndex(queue.project), []
+    for number, verifier in enumerate(people_ensure(project=project, names=VERIFIERS).values()):
+        for place in queue.draw.items.select_related("tag__recording", "tag__species", "tag__author"):
+            tag = place.tag
+            code = truth[tag.recording.name, tag.start_s]
+            verdict = Verdict.AGREE if code == tag.species.code else Verdict.DISAGREE
+            if number and rng.random() < 0.04:
+                verdict = Verdict.CANNOT_VERIFY
+            review = review_prepare(tag=tag, reviewer=verifier, verdict=verdict, species_name=code, species=species)
+            review.draw, review.seconds = queue.draw, round(rng.gamma(4, 2.5 if verdict == Verdict.AGREE else 7), 1)
+            reviews.append(review)
+    reviews_record(project=project, reviews=reviews)

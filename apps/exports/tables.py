@@ -1,0 +1,88 @@
+"""The plain tables. `docs/formats.md` describes their columns."""
+
+from collections.abc import Iterator
+
+import polars as pl
+from more_itertools import chunked
+
+from apps.agreement.risk import Risk
+from apps.draws.models import DrawnTag
+from apps.exports.frames import maker, named, recording_frame, species_frame
+from apps.projects.models import Project
+from apps.tags.models import BORN_VERIFIED
+from apps.tags.queries import origins_of
+from apps.verification.models import Queue
+from pamqa.bulk import BATCH_ROWS, read_frame
+
+RECORDING_COLUMNS = "recording site recorded_at duration_s sample_rate channels latitude longitude"
+TAG_COLUMNS = (
+    "tag_id recording site recorded_at start_s end_s low_hz high_hz species common_name vocalization author score "
+    "needs_review status accepted_species p_agree inclusion_probability"
+)
+REVIEW_COLUMNS = (
+    "review_id tag_id recording start_s species verdict corrected_species reviewer seconds comment reviewed_at queue"
+)
+SELECTION_COLUMNS = (
+    "queue position tag_id external_id recording site recorded_at start_s end_s species common_name "
+    "inclusion_probability verdict corrected_species reviewer"
+)
+TAG_FIELDS = {
+    **dict.fromkeys(("start_s", "end_s", "low_hz", "high_hz"), pl.Float64),
+    **dict.fromkeys(("recogniser_id", "accepted_species_id"), pl.Int64),
+    "vocalization": pl.String,
+    "status": pl.String,
+}
+
+
+def recording_rows(project: Project) -> Iterator[pl.DataFrame]:
+    yield recording_frame(project)
+
+
+def tag_rows(project: Project) -> Iterator[pl.DataFrame]:
+    recordings = recording_frame(project).select("recording_id", "recording", "site", "recorded_at")
+    species, author = species_frame(project), maker(project)
+    places = DrawnTag.objects.filter(draw__project=project).order_by("draw")
+    drawn = read_frame(places, {"tag_id": pl.Int64, "inclusion_probability": pl.Float64}).unique("tag_id", keep="last")
+    columns = {
+        "tag_id": pl.col("id"),
+        "species": named("species_id", species, "written_name"),
+        "common_name": named("species_id", species, "common_name"),
+        "accepted_species": named("accepted_species_id", species, "written_name"),
+        "author": author,
+        "p_agree": pl.when(~pl.col("status").is_in(BORN_VERIFIED)).then(pl.col("p_agree").round(6)),
+    }
+    for origin in origins_of(project):
+        for batch in Risk(project, origin).batches(project.tags.of_origin(origin).order_by("pk"), TAG_FIELDS):
+            rows = batch.drop("recording").with_columns(**columns)
+            rows = rows.join(recordings, on="recording_id", how="left", maintain_order="left")
+            yield rows.join(drawn, on="tag_id", how="left", maintain_order="left")
+
+
+def review_rows(project: Project) -> Iterator[pl.DataFrame]:
+    fields = "pk tag tag__recording__name tag__start_s tag__species verdict species reviewer__name seconds comment"
+    reviews = project.reviews.order_by("pk").values_list(*fields.split(), "created_at", "draw__queue__name")
+    species = species_frame(project)
+    for rows in chunked(reviews.iterator(), BATCH_ROWS):
+        frame = pl.DataFrame(rows, REVIEW_COLUMNS.split(), orient="row", infer_schema_length=None)
+        ids = pl.col("species", "corrected_species").cast(pl.Int64)
+        yield frame.with_columns(ids).with_columns(
+            named("species", species, "written_name"), named("corrected_species", species, "written_name")
+        )
+
+
+def selection_rows(queue: Queue) -> Iterator[pl.DataFrame]:
+    """A queue's tags in serving order, with empty columns for whoever verifies them elsewhere."""
+    project, places = queue.project, queue.draw.items.order_by("position")
+    tag_fields = {"recording_id": pl.Int64, "species_id": pl.Int64, "external_id": pl.String}
+    tag_fields |= {"start_s": pl.Float64, "end_s": pl.Float64}
+    schema = {"tag_id": pl.Int64, "position": pl.Int64, "inclusion_probability": pl.Float64}
+    rows = read_frame(places, schema | {f"tag__{name}": dtype for name, dtype in tag_fields.items()})
+    species = species_frame(project)
+    rows = rows.rename(lambda name: name.removeprefix("tag__"))
+    yield rows.join(recording_frame(project), on="recording_id", maintain_order="left").with_columns(
+        pl.col("position") + 1,
+        queue=pl.lit(queue.name),
+        species=named("species_id", species, "written_name"),
+        common_name=named("species_id", species, "common_name"),
+        **dict.fromkeys(("verdict", "corrected_species", "reviewer"), pl.lit("")),
+    )

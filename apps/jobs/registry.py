@@ -1,0 +1,18 @@
+"""Which function does each kind of job. An app declares its kinds in its `jobs.py`."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from apps.jobs.models import Job
+from pamqa.progress import Progress
+
+#: Does a job, safely if run again from the start. Its result has a "summary" and may have "warnings" and a link
+#: onwards, as "next": [label, URL name, arguments after the project's slug].
+Handler = Callable[[Job, Progress], dict[str, Any]]
+
+
+def handler_for(kind: str) -> Handler:
+    """The kind "recordings.register" is the function `register` in `apps/recordings/jobs.py`."""
+    app, function = kind.split(".")
+    return getattr(import_module(f"apps.{app}.jobs"), function)

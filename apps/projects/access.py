@@ -1,0 +1,52 @@
+"""Every view of a project starts here, from the caller's membership. To anyone else the project does not exist."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import get_object_or_404
+
+from apps.projects.models import Membership, Project, Role
+from pamqa.errors import Refusal
+
+View = Callable[..., HttpResponseBase]
+
+EVERYONE = tuple(Role)
+VERIFIERS = (Role.MANAGER, Role.VERIFIER)
+MANAGERS = (Role.MANAGER,)
+RATE_READERS = (Role.MANAGER, Role.VIEWER)
+
+
+def membership_of(user: Any, roles: tuple[Role, ...] = EVERYONE, **lookup: Any) -> Membership:
+    member = get_object_or_404(Membership.objects.select_related("project", "person", "user"), user=user, **lookup)
+    if member.role not in roles:
+        raise PermissionDenied(f"This is for a project's {' and '.join(f'{role}s' for role in roles)}.")
+    return member
+
+
+def project_view(roles: tuple[Role, ...] = EVERYONE) -> Callable[[View], View]:
+    """Replace a view's `slug` with the caller's membership of that project."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def checked(request: Any, slug: str, **kwargs: Any) -> HttpResponseBase:
+            request.member = membership_of(request.user, roles, project__slug=slug)
+            return view(request, request.member, **kwargs)
+
+        return checked
+
+    return decorate
+
+
+def membership_context(request: HttpRequest) -> dict[str, Any]:
+    member = getattr(request, "member", None)
+    return {"member": member, "project": member.project} if member else {}
+
+
+def project_named(slug: str) -> Project:
+    """For commands, whose caller holds the database itself and needs no membership."""
+    if project := Project.objects.filter(slug=slug).first():
+        return project
+    raise Refusal(f"There is no project “{slug}”. Start it with: pamqa project create {slug}")

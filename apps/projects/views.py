@@ -1,0 +1,52 @@
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from apps.accounts.requests import SignedInRequest
+from apps.projects.access import MANAGERS, project_view
+from apps.projects.forms import ProjectForm, SiteForm
+from apps.projects.models import Membership, Site
+from apps.projects.services import project_create
+from apps.projects.sites import site_save
+from pamqa.forms import refusals_shown_on
+
+
+def project_add(request: SignedInRequest) -> HttpResponse:
+    if not request.user.can_start_projects:
+        raise PermissionDenied("Only the operator and managers can start a project.")
+    form = ProjectForm(request.POST or None)
+    if form.is_valid():
+        with refusals_shown_on(form):
+            name, zone = form.cleaned_data["name"], form.cleaned_data["timezone"]
+            return redirect(project_create(slug=form.free_slug(), name=name, zone=zone, manager=request.user))
+    return render(request, "projects/add.html", {"form": form})
+
+
+@project_view(MANAGERS)
+def project_edit(request: HttpRequest, member: Membership) -> HttpResponse:
+    form = ProjectForm(request.POST or None, instance=member.project)
+    if form.is_valid():
+        form.save()
+        messages.success(request, "Saved.")
+        return redirect(request.path)
+    return render(request, "projects/edit.html", {"form": form})
+
+
+@project_view()
+def site_list(request: HttpRequest, member: Membership) -> HttpResponse:
+    sites = member.project.sites.annotate(recording_count=Count("recordings")).order_by("key")
+    return render(request, "projects/sites.html", {"page": Paginator(sites, 100).get_page(request.GET.get("page"))})
+
+
+@project_view(MANAGERS)
+def site_edit(request: HttpRequest, member: Membership, site_id: int | None = None) -> HttpResponse:
+    site = get_object_or_404(member.project.sites, pk=site_id) if site_id else Site(project=member.project)
+    form = SiteForm(request.POST or None, instance=site)
+    if form.is_valid():
+        site_save(site=form.save(commit=False))
+        messages.success(request, f"Saved {site}.")
+        return redirect("projects:sites", member.project.slug)
+    return render(request, "projects/site.html", {"form": form, "site": site})

@@ -1,0 +1,50 @@
+"""Which species are taken for which."""
+
+from collections.abc import Collection
+
+from django.db.models import Count, QuerySet
+
+from apps.projects.models import Project
+from apps.tags.models import Status
+from apps.taxonomy.models import Kind, Species
+from pamqa.taxonomy.song_types import confusables
+from pamqa.taxonomy.taxon import Taxon
+from pamqa.taxonomy.world import world_list
+
+
+def confusion_counts(project: Project) -> QuerySet:
+    """Rows of `species`, `accepted_species` and `count`, commonest first."""
+    wrong = project.tags.filter(status__in=[Status.CORRECTED, Status.REJECTED])
+    return wrong.values("species", "accepted_species").annotate(count=Count("pk")).order_by("-count", "species")
+
+
+def likely_confusions(project: Project, claimed: Collection[Species], *, limit: int = 7) -> dict[int, list[Taxon]]:
+    """What each species is likeliest to be instead: by the verdicts, the project's list, then the built-in one."""
+    own = {species.pk: species for species in project.species.filter(kind=Kind.SPECIES)}
+    by_name = {species.scientific_name: species for species in own.values()}
+    ids = [species.pk for species in claimed]
+    pairs = list(confusion_counts(project).filter(species__in=ids).values_list("species", "accepted_species"))
+    links = Species.confused_with.through.objects.filter(from_species__in=ids)
+    pairs += links.values_list("from_species", "to_species")
+
+    result = {}
+    for species in claimed:
+        listed = confusables(species.scientific_name)
+        known = [own[other] for one, other in pairs if one == species.pk and other in own]
+        known += [by_name[name] for name in listed if name in by_name]
+        taxa = [other.as_taxon() for other in dict.fromkeys(known)]
+        taxa += filter(None, (world_list().find(name) for name in listed if name not in by_name))
+        result[species.pk] = taxa[:limit]
+    return result
+
+
+def concern_and_confused(project: Project) -> list[int]:
+    """The species of concern, and every species that is confused with one of them in either direction."""
+    concern = list(project.species.filter(of_concern=True))
+    ids = {species.pk for species in concern}
+    pairs = confusion_counts(project).values_list("species", "accepted_species")
+    chosen = ids | {species_id for pair in pairs if ids & set(pair) for species_id in pair}
+    listed = [name for species in concern for name in confusables(species.scientific_name)]
+    chosen |= set(project.species.filter(scientific_name__in=listed).values_list("pk", flat=True))
+    chosen |= set(project.species.filter(confused_with__in=ids).values_list("pk", flat=True))
+    return list(project.species.filter(pk__in=chosen).exclude(kind=Kind.NOISE).values_list("pk", flat=True))

@@ -1,0 +1,67 @@
+from datetime import date
+from typing import Any
+
+from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db.models import QuerySet
+
+from apps.projects.models import Project
+from apps.tags.models import Origin
+
+SANE_DATES = [MinValueValidator(date(1900, 1, 1)), MaxValueValidator(date(2200, 1, 1))]
+
+
+class Picker(forms.ModelMultipleChoiceField):
+    """Any number of a long list, as tick boxes in a menu that can be searched."""
+
+    def __init__(self, label: str) -> None:
+        widget = forms.CheckboxSelectMultiple
+        super().__init__(None, label=label, required=False, widget=widget, template_name="parts/picker.html")
+
+
+class TagFilterForm(forms.Form):
+    """The filters of `apps.tags.filters`, for the tag browser and for a new queue."""
+
+    species = Picker("Species")
+    sites = Picker("Sites")
+    authors = Picker("Authors")
+    recognisers = Picker("Recognisers")
+    names = forms.ChoiceField(
+        choices={"named": "Named species", "unknown": "Unknown codes", "both": "Both", "all": "Both, and noise"},
+        required=False,
+    )
+    from_date = forms.DateField(label="From", required=False, validators=SANE_DATES)
+    to_date = forms.DateField(label="To", required=False, validators=SANE_DATES)
+    min_score = forms.FloatField(label="Score from", min_value=0, max_value=1, required=False)
+    max_score = forms.FloatField(label="Score to", min_value=0, max_value=1, required=False)
+    needs_review = forms.BooleanField(label="Marked “needs review”", required=False)
+
+    def __init__(self, *args: Any, project: Project, origin: str, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        lists = {
+            "species": project.species.all(),
+            "sites": project.sites.all(),
+            "authors": project.people.all(),
+            "recognisers": project.recognisers.all(),
+        }
+        for name, queryset in lists.items():
+            self.fields[name].queryset = queryset  # type: ignore[attr-defined]
+        for name in ("from_date", "to_date"):
+            self.fields[name].widget.input_type = "date"
+        machine_only, human_only = ("recognisers", "min_score", "max_score"), ("authors", "needs_review")
+        for name in machine_only if origin == Origin.HUMAN else human_only:
+            del self.fields[name]
+
+    def filter_fields(self) -> list[forms.BoundField]:
+        return [field for field in self if field.name in TagFilterForm.base_fields]
+
+    def filters(self) -> dict[str, Any]:
+        """The chosen values, as JSON."""
+        chosen: dict[str, Any] = {}
+        for name, value in self.cleaned_data.items():
+            if name not in TagFilterForm.base_fields or not value or value == "named":
+                continue
+            if isinstance(value, QuerySet):
+                value = [item.pk for item in value]
+            chosen[name] = value.isoformat() if isinstance(value, date) else value
+        return chosen

@@ -1,0 +1,66 @@
+from django.core.validators import MinValueValidator
+from django.db import models
+
+from apps.projects.models import Project
+from pamqa.taxonomy.taxon import Taxon
+
+
+class Kind(models.TextChoices):
+    SPECIES = "species"
+    UNKNOWN = "unknown", "Unknown code"
+    NOISE = "noise"
+    UNRESOLVED = "unresolved", "Name not recognised"
+
+
+#: What counts in an error rate: a tag that claims an animal by name.
+NAMED_KINDS = (Kind.SPECIES, Kind.UNRESOLVED)
+
+Tone = models.TextChoices("Tone", {t.upper(): t for t in ("whistle", "hoot", "click", "buzzy", "polynoise", "nasal")})  # type: ignore[misc]
+Pattern = models.TextChoices("Pattern", {p.upper(): p for p in ("phrase", "series", "warble", "trill")})  # type: ignore[misc]
+
+
+class Species(models.Model):
+    """What a project's tags can name. A row is copied from the world list when the project first uses it."""
+
+    project = models.ForeignKey(Project, on_delete=models.CASCADE, related_name="species")
+    key = models.CharField(max_length=400)
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.SPECIES)
+    scientific_name = models.CharField(max_length=200, blank=True)
+    common_name = models.CharField(max_length=200, blank=True)
+    code = models.CharField(max_length=200, blank=True)
+    rank = models.CharField(max_length=20, blank=True)
+    kingdom = models.CharField(max_length=40, blank=True)
+    taxon_class = models.CharField(max_length=40, blank=True)
+    order = models.CharField(max_length=40, blank=True)
+    family = models.CharField(max_length=40, blank=True)
+
+    tone = models.CharField(max_length=10, choices=Tone, blank=True)
+    pattern = models.CharField(max_length=10, choices=Pattern, blank=True)
+    song_is_model_labelled = models.BooleanField(default=False)
+    max_frequency_hz = models.FloatField(
+        "maximum frequency (Hz)", null=True, blank=True, validators=[MinValueValidator(20)]
+    )
+    of_concern = models.BooleanField("species of concern", default=False)
+    confused_with = models.ManyToManyField("self", blank=True)
+
+    class Meta:
+        verbose_name_plural = "species"
+        ordering = ["common_name", "scientific_name"]
+        constraints = [models.UniqueConstraint(fields=["project", "key"], name="species_is_listed_once")]
+
+    def __str__(self) -> str:
+        return self.common_name or self.scientific_name or self.code
+
+    @property
+    def written_name(self) -> str:
+        """The name that tables and the API carry."""
+        return self.scientific_name or self.code or self.common_name
+
+    @property
+    def song_type(self) -> str:
+        """The agreement model's three levels."""
+        pair = f"{self.tone}_{self.pattern}"
+        return pair if pair in ("click_trill", "polynoise_phrase") else "other"
+
+    def as_taxon(self) -> Taxon:
+        return Taxon(self.scientific_name, self.common_name, self.code, self.kind)  # type: ignore[arg-type]

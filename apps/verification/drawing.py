@@ -1,0 +1,160 @@
+"""Choosing a queue's tags. A proposal is its own preview: the same design and seed give the same queue."""
+
+import secrets
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+from django.db import transaction
+from django.db.models import Max
+from django.db.models.functions import Substr
+
+from apps.agreement.risk import Risk
+from apps.draws.models import Draw, DrawnTag, Strata, Strategy
+from apps.projects.models import Project
+from apps.reviews.confusions import concern_and_confused
+from apps.reviews.models import RecordingCheck
+from apps.reviews.services import tags_resettle
+from apps.tags.models import Status, Tag
+from apps.verification.models import Queue
+from pamqa.bulk import insert_frame
+from pamqa.errors import Refusal
+from pamqa.stats import sampling
+from pamqa.text import tidy
+
+USUAL_SAMPLE = 200
+LARGEST_QUEUE = 100_000
+STRATUM_FIELDS = {
+    Strata.SITE: ("recording__site_id", pl.Int64),
+    Strata.YEAR: ("year", pl.String),
+    Strata.TRANSCRIBER: ("author_id", pl.Int64),
+    Strata.SPECIES: ("species_id", pl.Int32),
+}
+
+
+def new_seed() -> int:
+    return secrets.randbelow(10**9)
+
+
+@dataclass(frozen=True)
+class Design:
+    strategy: str
+    origin: str
+    #: In tags. None means a usual sample, or everything for a targeted queue.
+    size: int | None = None
+    seed: int = field(default_factory=new_seed)
+    filters: dict[str, Any] = field(default_factory=dict)
+    strata: str = ""
+    with_concern: bool = False
+    per_species: int = sampling.CALIBRATION_TAGS
+
+
+@dataclass(frozen=True)
+class Proposal:
+    draw: Draw
+    #: The chosen tags in serving order, with their risk, expected seconds and DrawnTag's columns.
+    tags: pl.DataFrame
+
+    @property
+    def seconds(self) -> float:
+        return float(self.tags["seconds"].sum()) * max(self.draw.verdicts_per_tag, self.draw.project.verdicts_to_settle)
+
+    @property
+    def expected_errors(self) -> float:
+        return float(self.tags["risk"].sum())
+
+    @property
+    def recordings(self) -> int:
+        return self.tags["recording"].n_unique()
+
+
+def queue_propose(*, project: Project, design: Design) -> Proposal:
+    _check(design)
+    risk = Risk(project, design.origin)
+    draw = Draw(
+        project=project,
+        origin=design.origin,
+        strategy=design.strategy,
+        seed=design.seed,
+        filters=design.filters,
+        strata=design.strata,
+        certain_species=concern_and_confused(project) if design.with_concern else [],
+        verdicts_per_tag=2 if design.strategy == Strategy.CALIBRATION else 1,
+        model_version=risk.version_number,
+        last_tag_id=Tag.objects.aggregate(last=Max("pk"))["last"] or 0,
+    )
+    extra: dict[str, Any] = {} if draw.is_sample else {"lot": pl.Int64}
+    if design.strata:
+        extra |= [STRATUM_FIELDS[Strata(design.strata)]]
+    open_tags = draw.scope().filter(status=Status.UNREVIEWED).annotate(year=Substr("recording__clock", 1, 4))
+    frame = risk.frame(open_tags, extra)
+    if frame.is_empty():
+        raise Refusal(f"There are no unreviewed {design.origin} tags{' that match' if design.filters else ''}.")
+
+    chosen = _select(frame, design, frame["species"].is_in(draw.certain_species).to_numpy())
+    if len(chosen.rows) > LARGEST_QUEUE:
+        raise Refusal(f"That would be {len(chosen.rows):,} tags, and a queue holds at most {LARGEST_QUEUE:,}.")
+    tags = frame[chosen.rows].with_columns(inclusion_probability=pl.Series(chosen.probability))
+    if chosen.rank is not None:
+        tags = tags.with_columns(rank=pl.Series(chosen.rank), is_audit=pl.Series(chosen.is_audit))
+    draw.frame_size, draw.size = frame.height, tags.height
+    return Proposal(draw, tags)
+
+
+def _check(design: Design) -> None:
+    if design.size is not None and design.size < 1:
+        raise Refusal("A queue's size must be at least 1.")
+    if design.per_species < 1:
+        raise Refusal("A calibration takes at least 1 tag a species.")
+    if not 0 <= design.seed < 2**63:
+        raise Refusal("The seed must be a whole number from 0 to 9,223,372,036,854,775,807.")
+    if design.strata and design.strategy not in (Strategy.RANDOM, Strategy.WEIGHTED, Strategy.RECORDINGS):
+        raise Refusal("Only random, weighted and whole-recording samples can be spread over strata.")
+    if design.strata == Strata.SPECIES and design.strategy == Strategy.RECORDINGS:
+        raise Refusal("A recording holds many species. Spread whole recordings over sites, years or transcribers.")
+
+
+def _select(frame: pl.DataFrame, design: Design, certain: np.ndarray) -> sampling.Selection:
+    rng = np.random.default_rng(design.seed)
+    risk, species = frame["risk"].to_numpy(), frame["species"].to_numpy()
+    size, strata = design.size or USUAL_SAMPLE, None
+    if design.strata:
+        strata = frame[STRATUM_FIELDS[Strata(design.strata)][0]].rank("dense").fill_null(0).to_numpy()
+
+    match design.strategy:
+        case Strategy.SPECIES:
+            order = sampling.species_order(risk, species, certain=certain)
+            places_for_certain = int(certain.sum() * sampling.AUDIT_EVERY / (sampling.AUDIT_EVERY - 1)) + certain.any()
+            size = design.size + places_for_certain if design.size else LARGEST_QUEUE
+            return sampling.with_audit(order, frame["lot"].to_numpy(), size, rng)
+        case Strategy.CALIBRATION:
+            whole = sampling.calibration_sample(species, design.per_species, rng, certain=certain)
+            if design.size is None or design.size >= len(whole.rows):
+                return whole
+            return sampling.thinned(whole, design.size, rng, certain=certain)
+        case Strategy.RECORDINGS:
+            count = max(1, round(size * frame["recording"].n_unique() / frame.height))
+            recording = frame["recording"].to_numpy()
+            return sampling.recording_sample(risk, recording, count, rng, certain=certain, strata=strata)
+    equal_share = 1 if design.strategy == Strategy.RANDOM else sampling.EQUAL_SHARE
+    return sampling.tag_sample(risk, size, rng, certain=certain, equal_share=equal_share, strata=strata)
+
+
+@transaction.atomic
+def queue_create(*, name: str, proposal: Proposal) -> Queue:
+    draw, tags = proposal.draw, proposal.tags
+    if not tidy(name):
+        raise Refusal("Give the queue a name.")
+    draw.drawn_for_two = max(draw.verdicts_per_tag, draw.project.verdicts_to_settle) > 1
+    draw.save()
+    stored = [column for column in ("inclusion_probability", "rank", "is_audit") if column in tags]
+    items = tags.select(*stored, tag_id="id", p_agree=1 - pl.col("risk"), draw_id=draw.pk)
+    insert_frame(DrawnTag, items.with_row_index("position"))
+    if draw.strategy == Strategy.RECORDINGS:
+        recordings = tags.unique("recording", keep="first", maintain_order=True)
+        checks = recordings.select("inclusion_probability", recording_id="recording", draw_id=draw.pk)
+        insert_frame(RecordingCheck, checks.with_row_index("position"))
+    # Some may have had a verdict since they were chosen.
+    tags_resettle(project=draw.project, tags=Tag.objects.filter(drawn__draw=draw))
+    return draw.project.queues.create(draw=draw, name=tidy(name)[:200])

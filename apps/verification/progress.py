@@ -1,0 +1,69 @@
+"""How queues and their verifiers are getting on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Avg, Count, Max, Q, QuerySet
+
+from apps.draws.models import DrawnTag, Strategy
+from apps.projects.models import Membership, Project
+from apps.reviews.models import Review, Verdict
+from apps.tags.models import Status
+from apps.verification.checks import checks_awaiting
+from apps.verification.leases import awaiting
+from apps.verification.models import Queue
+
+
+@dataclass(frozen=True)
+class QueueProgress:
+    queue: Queue
+    done: int
+    errors: int
+    has_work: bool
+
+    @property
+    def left(self) -> int:
+        return self.queue.draw.size - self.done
+
+
+def queue_progress(queues: QuerySet[Queue], member: Membership) -> list[QueueProgress]:
+    closed = DrawnTag.objects.filter(draw__queue__in=queues, is_open=False).values_list("draw")
+    wrong = Q(tag__status__in=[Status.CORRECTED, Status.REJECTED])
+    counts = {draw: rest for draw, *rest in closed.annotate(Count("pk"), errors=Count("pk", filter=wrong))}
+    rows = []
+    for queue in queues.select_related("draw", "project").prefetch_related("assignees"):
+        work = checks_awaiting if queue.draw.strategy == Strategy.RECORDINGS else awaiting
+        has_work = member.can_verify and not queue.is_closed and work(queue, member).exists()
+        done, errors = counts.get(queue.draw_id, (0, 0))
+        rows.append(QueueProgress(queue, done, errors, has_work))
+    return rows
+
+
+def verifier_pace(reviews: QuerySet[Review]) -> list[Any]:
+    rows = (
+        reviews.filter(is_current=True)
+        .values("reviewer__name")
+        .annotate(
+            verdicts=Count("pk"),
+            errors=Count("pk", filter=Q(verdict=Verdict.DISAGREE)),
+            unsure=Count("pk", filter=Q(verdict=Verdict.CANNOT_VERIFY)),
+            seconds=Avg("seconds"),
+            last=Max("created_at"),
+        )
+        .order_by("-verdicts")
+    )
+    return [
+        row | {"errors_an_hour": row["seconds"] and 3600 * row["errors"] / (row["verdicts"] * row["seconds"])}
+        for row in rows
+    ]
+
+
+def double_verdicts(project: Project) -> list[tuple[bool, bool]]:
+    """Whether each of two verifiers agreed, on tags that were drawn for two before either had looked."""
+    drawn = DrawnTag.objects.filter(draw__project=project, draw__drawn_for_two=True).values("tag")
+    doubled = project.reviews.filter(is_current=True, is_ruling=False, tag__in=drawn)
+    by_tag: dict[int, list[str]] = {}
+    for tag_id, verdict in doubled.order_by("pk").values_list("tag", "verdict"):
+        by_tag.setdefault(tag_id, []).append(verdict)
+    pairs = (verdicts[:2] for verdicts in by_tag.values() if len(verdicts) > 1)
+    return [(a == Verdict.AGREE, b == Verdict.AGREE) for a, b in pairs if Verdict.CANNOT_VERIFY not in (a, b)]

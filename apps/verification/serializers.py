@@ -1,0 +1,122 @@
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Q
+from rest_framework import serializers
+
+from apps.draws.models import DrawnTag
+from apps.projects.models import Membership
+from apps.reviews.confusions import likely_confusions
+from apps.reviews.models import Review, Verdict
+from apps.tags.models import Status, Tag
+from apps.tags.serializers import BoxSerializer, TagSerializer
+from apps.taxonomy.api import TaxonSerializer
+from pamqa.api import FiniteField
+
+NEARBY_S = 30
+MOST_NEARBY = 30
+LARGEST_BATCH = 100
+
+
+class NextSerializer(serializers.Serializer):
+    count = serializers.IntegerField(min_value=1, max_value=LARGEST_BATCH, default=1)
+    grid = serializers.BooleanField(default=False, help_text="Tags of one species, to be answered together.")
+
+
+class TagIdSerializer(serializers.Serializer):
+    tag = serializers.IntegerField(min_value=1, max_value=2**62)
+
+
+class AnswerSerializer(TagIdSerializer):
+    verdict = serializers.ChoiceField(Verdict.choices)
+    species = serializers.CharField(
+        required=False,
+        allow_blank=True,
+        allow_null=True,
+        max_length=200,
+        help_text="With “disagree”: the right species, an unknown code, or NONE for no animal. UNKN if left out.",
+    )
+    seconds = FiniteField(min_value=0, required=False, allow_null=True)
+    comment = serializers.CharField(required=False, allow_blank=True, max_length=2000)
+    amended = BoxSerializer(required=False, allow_null=True, help_text="Corrections that are not about the species.")
+    key = serializers.UUIDField(required=False, help_text="Yours to make up. A key sent again is ignored.")
+
+
+class AnswersSerializer(serializers.Serializer):
+    reviews = AnswerSerializer(many=True, min_length=1, max_length=LARGEST_BATCH)  # type: ignore[call-arg]
+
+
+class StoredSerializer(serializers.Serializer):
+    stored = serializers.IntegerField(help_text="How many verdicts were new.")
+
+
+class OwnReviewSerializer(serializers.Serializer):
+    tag = TagSerializer()
+    verdict = serializers.CharField()
+    species = TaxonSerializer(allow_null=True)
+    comment = serializers.CharField()
+    amended = BoxSerializer(allow_null=True)
+    created_at = serializers.DateTimeField()
+
+
+class ServedTagSerializer(TagSerializer):
+    """A tag as a verifier gets it. While the project is blind it has no `open_view`."""
+
+    nearby = serializers.ListField(child=serializers.DictField(), read_only=True)
+    confusions = TaxonSerializer(many=True, read_only=True)
+    alone = serializers.BooleanField(read_only=True, help_text="In a grid: this tag takes a verdict of its own.")
+    open_view = serializers.DictField(read_only=True, help_text="Author, risk and other verdicts.")
+
+
+def served(places: Sequence[DrawnTag], member: Membership, request: Any, *, with_nearby: bool) -> list[dict[str, Any]]:
+    if not places:
+        return []
+    tags = [place.tag for place in places]
+    confusions = likely_confusions(member.project, {tag.species for tag in tags})
+    offered = {species: TaxonSerializer(taxa, many=True).data for species, taxa in confusions.items()}
+    nearby = _nearby(tags) if with_nearby else {}
+    verdicts = {} if member.project.is_blind else _verdicts(tags)
+    rows = []
+    for place, tag in zip(places, tags, strict=True):
+        tag.recording.project = member.project
+        row = TagSerializer(context={"request": request}).to_representation(tag)
+        row |= {"nearby": nearby.get(tag.pk, []), "confusions": offered[tag.species_id]}
+        if not member.project.is_blind:
+            row["open_view"] = {
+                "author": str(tag.author or tag.recogniser or ""),
+                "score": tag.score,
+                "p_agree": place.p_agree,
+                "needs_review": tag.needs_review,
+                "comment": tag.comment,
+                "verdicts": verdicts.get(tag.pk, []),
+            }
+        rows.append(row)
+    return rows
+
+
+def _nearby(tags: Sequence[Tag]) -> dict[int, list[dict[str, Any]]]:
+    """The other tags of the same kind around each one, as they were tagged."""
+    around = Q()
+    for tag in tags:
+        around |= Q(recording=tag.recording_id, start_s__range=(tag.start_s - NEARBY_S, tag.start_s + NEARBY_S))
+    others = Tag.objects.filter(around, score__isnull=tags[0].score is None).exclude(status=Status.ADDED)
+    by_recording = defaultdict(list)
+    for other in others.select_related("species"):
+        by_recording[other.recording_id].append(other)
+    result = {}
+    for tag in tags:
+        closest = sorted(by_recording[tag.recording_id], key=lambda other: abs(other.start_s - tag.start_s))
+        result[tag.pk] = [
+            other.as_tagged | {"label": other.species.code or str(other.species)}
+            for other in closest[:MOST_NEARBY]
+            if other != tag
+        ]
+    return result
+
+
+def _verdicts(tags: Sequence[Tag]) -> dict[int, list[str]]:
+    verdicts = defaultdict(list)
+    for review in Review.objects.filter(tag__in=tags, is_current=True).select_related("reviewer", "species"):
+        verdicts[review.tag_id].append(f"{review}{f': {review.species}' if review.species else ''}")
+    return verdicts

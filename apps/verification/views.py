@@ -1,0 +1,98 @@
+"""Queues, for those who make and watch them."""
+
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from apps.accounts.requests import SignedInRequest
+from apps.agreement.schedule import refit_start
+from apps.draws.models import Strategy
+from apps.projects.access import MANAGERS, project_view
+from apps.projects.models import Membership
+from apps.reviews.services import tags_resettle
+from apps.tags.models import Status
+from apps.tags.queries import chosen_origin, origins_of
+from apps.verification.drawing import new_seed, queue_create, queue_propose
+from apps.verification.forms import STRATEGY_HINTS, QueueForm, QueueSettingsForm, RulesForm
+from apps.verification.models import Queue
+from apps.verification.progress import double_verdicts, queue_progress, verifier_pace
+from pamqa.forms import refusals_shown_on
+from pamqa.stats.kappa import kappa
+
+
+@project_view()
+def queue_list(request: HttpRequest, member: Membership) -> HttpResponse:
+    project = member.project
+    queues = Queue.objects.open_to(member) if member.can_verify else project.queues.all()
+    context = {"rows": queue_progress(queues.order_by("is_closed", "-pk"), member), "has_tags": project.tags.exists()}
+    if member.is_manager:
+        context |= {
+            "pace": verifier_pace(project.reviews.all()),
+            "kappa": kappa(double_verdicts(project)),
+            "disputed": project.tags.filter(status=Status.DISPUTED).count(),
+        }
+    return render(request, "verification/list.html", context)
+
+
+@project_view(MANAGERS)
+def queue_add(request: SignedInRequest, member: Membership) -> HttpResponse:
+    project = member.project
+    origin = chosen_origin(request, project)
+    data = (request.POST or request.GET).copy()
+    if not request.POST:
+        data.setdefault("strategy", Strategy.SPECIES)
+        data.setdefault("seed", str(new_seed()))
+        if project.recordings.filter(path="").exists() and project.recordings.with_audio().exists():
+            data["with_audio"] = "on"
+    form = QueueForm(data, project=project, origin=origin)
+    proposal = None
+    if request.POST and form.is_valid():
+        with refusals_shown_on(form):
+            proposal = queue_propose(project=project, design=form.design())
+    if request.htmx:
+        return render(request, "verification/_preview.html", {"form": form, "proposal": proposal})
+    if proposal:
+        name = form.cleaned_data["name"] or f"{proposal.draw.get_strategy_display()} {project.queues.count() + 1}"
+        return redirect(queue_create(name=name, proposal=proposal))
+    context = {"form": form, "origin": origin, "origins": origins_of(project), "hints": STRATEGY_HINTS}
+    return render(request, "verification/add.html", context)
+
+
+@project_view(MANAGERS)
+def queue_detail(request: HttpRequest, member: Membership, queue_id: int) -> HttpResponse:
+    queues = member.project.queues.filter(pk=queue_id)
+    queue = get_object_or_404(queues)
+    form = QueueSettingsForm(request.POST or None, instance=queue)
+    if form.is_valid():
+        form.save()
+        messages.success(request, "Saved.")
+        return redirect(queue)
+    row, pace = queue_progress(queues, member)[0], verifier_pace(queue.draw.reviews.all())
+    timed = [(person["verdicts"], person["seconds"]) for person in pace if person["seconds"]]
+    seconds_a_tag = sum(count * seconds for count, seconds in timed) / sum(count for count, _ in timed) if timed else 0
+    context = {
+        "queue": queue,
+        "row": row,
+        "form": form,
+        "pace": pace,
+        "seconds_left": seconds_a_tag * row.left * queue.draw.verdicts_per_tag,
+        "recordings_done": queue.draw.checks.exclude(done_at=None).count(),
+    }
+    return render(request, "verification/detail.html", context)
+
+
+@project_view(MANAGERS)
+def rules(request: HttpRequest, member: Membership) -> HttpResponse:
+    project = member.project
+    form = RulesForm(request.POST or None, instance=project)
+    if form.is_valid():
+        with transaction.atomic():
+            form.save()
+            if {"verdicts_to_settle", "disagreement_adds_verifier"} & set(form.changed_data):
+                tags_resettle(project=project, tags=project.tags.all())
+            if "model_transcribers" in form.changed_data and project.model_versions.exists():
+                refit_start(project=project, user=member.user)
+        messages.success(request, "Saved. The rules also hold for the verdicts already given.")
+        return redirect(request.path)
+    return render(request, "verification/rules.html", {"form": form})

@@ -1,0 +1,3 @@
+from pamqa.cli import main
+
+main()

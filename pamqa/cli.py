@@ -1,0 +1,40 @@
+"""The `pamqa` command: Django's command runner, with a short help page and a way round Django for `stats`."""
+
+import os
+import sys
+
+HELP = """\
+Verification and QA/QC of acoustic tags.
+
+  pamqa serve            start the web server and its worker
+  pamqa demo             add a simulated season to try things on
+  pamqa user             add a person, or print a sign-in link
+  pamqa project create   start a project
+  pamqa import           sites, recordings, tags, reviews, exam scores, traits, a selection
+  pamqa birdnet          tag a project's recordings with BirdNET
+  pamqa queue create     choose tags to verify
+  pamqa refit            fit the agreement model to the verdicts so far
+  pamqa export           a Darwin Core Archive or a plain table
+  pamqa stats            statistics on a table, with no project
+  pamqa worker           run jobs (serve starts one by itself)
+
+Add --help to any of them."""
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "pamqa.settings")
+    if arguments in ([], ["-h"], ["--help"], ["help"]):
+        print(HELP)
+    elif arguments == ["--version"]:
+        from importlib.metadata import version
+
+        print(version("pamqa"))
+    elif arguments[0] == "stats":
+        from pamqa.stats_command import run
+
+        run(arguments[1:])
+    else:
+        from django.core.management import execute_from_command_line
+
+        execute_from_command_line(["pamqa", *arguments])

@@ -1,0 +1,42 @@
+"""Bringing the database up to date before a command uses it."""
+
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from pamqa.errors import Refusal
+
+
+def migrate_if_needed() -> None:
+    """Migrate an empty database, or the embedded one after keeping a copy. A shared one is left to its operator."""
+    if _state() == "current":
+        return
+    from filelock import FileLock
+
+    with FileLock(settings.PAMQA_HOME / "setup.lock"):
+        state = _state()
+        if state == "behind":
+            if connection.vendor != "sqlite":
+                raise Refusal("The database is older than this pamqa. Back it up, then run: pamqa migrate")
+            _keep_copy()
+        if state != "current":
+            call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def _state() -> str:
+    executor = MigrationExecutor(connection)
+    if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        return "current"
+    return "behind" if executor.loader.applied_migrations else "empty"
+
+
+def _keep_copy() -> None:
+    path = settings.PAMQA_HOME / "backups" / f"before-upgrade-{datetime.now(UTC):%Y%m%dT%H%M%S}.sqlite3"
+    path.parent.mkdir(exist_ok=True)
+    with closing(sqlite3.connect(path)) as copy:
+        connection.connection.backup(copy)

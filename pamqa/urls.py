@@ -1,0 +1,23 @@
+from django.urls import include, path
+from drf_spectacular.views import SpectacularJSONAPIView
+
+APPS = [
+    "dashboard",
+    "accounts",
+    "projects",
+    "taxonomy",
+    "jobs",
+    "recordings",
+    "library",
+    "recognition",
+    "agreement",
+    "verification",
+    "browse",
+    "imports",
+    "exports",
+]
+
+urlpatterns = [
+    path("api/v1/schema/", SpectacularJSONAPIView.as_view(), name="api-schema"),
+    *(path("", include(f"apps.{app}.urls")) for app in APPS),
+]

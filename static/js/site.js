@@ -1,0 +1,43 @@
+/** What every page has: the theme switch, pickers, and delivery of verdicts left over from an earlier page. */
+import { $, bindActions } from "./dom.js";
+import { outbox } from "./outbox.js";
+import { isDark, prefs } from "./prefs.js";
+
+bindActions({
+  theme() {
+    const theme = isDark() ? "light" : "dark";
+    document.documentElement.dataset.theme = theme;
+    document.cookie = `theme=${theme}; path=/; max-age=31536000; samesite=lax`;
+    prefs.announce("theme");
+  },
+  copy(button) {
+    const field = $(button.dataset.field);
+    field.select();
+    navigator.clipboard?.writeText(field.value).then(() => (button.textContent = "Copied"));
+  },
+  folder(button) {
+    const field = $("[name=folder]");
+    field.value = button.value;
+    field.dispatchEvent(new Event("input"));
+    field.focus();
+  },
+  close: (button) => button.closest("dialog").close(),
+});
+
+for (const picker of document.querySelectorAll(".picker")) {
+  const labels = [...picker.querySelectorAll(".menu label")];
+  const summarise = () => {
+    const names = labels.filter((label) => $("input", label).checked).map((label) => label.textContent.trim());
+    $("summary", picker).textContent = names.join(", ") || "All";
+  };
+  picker.addEventListener("change", summarise);
+  $("[type=search]", picker).addEventListener("input", ({ target }) => {
+    for (const label of labels) label.hidden = !label.textContent.toLowerCase().includes(target.value.toLowerCase());
+  });
+  for (const type of ["click", "focusin"]) {
+    document.addEventListener(type, ({ target }) => picker.contains(target) || ($("details", picker).open = false));
+  }
+  summarise();
+}
+
+if (document.body.dataset.user) outbox.flush();
