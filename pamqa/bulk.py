@@ -41,7 +41,7 @@ def insert_frame(model: type[models.Model], frame: pl.DataFrame) -> None:
             with cursor.copy(f"COPY {target} FROM STDIN (FORMAT csv)") as copy:
                 copy.write(frame.write_csv(include_header=False))
         else:
-            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * frame.width)})", frame.iter_rows())
+            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * frame.width)})", frame.rows())
 
 
 def update_rows(rows: Sequence[models.Model], fields: Sequence[str]) -> None:

@@ -52,6 +52,7 @@ INSTALLED_APPS = [
     "apps.library",
     "apps.exams",
     "apps.recognition",
+    "apps.transcription",
     "apps.agreement",
     "apps.verification",
     "apps.browse",

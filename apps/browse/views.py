@@ -29,7 +29,7 @@ MOST_BOXES = 5000
 
 def _page(request: HttpRequest, tags: QuerySet[Tag], size: int) -> Any:
     """A page of tags. The ids are chosen first, so that only these few rows are joined to other tables."""
-    page = Paginator(tags.values_list("pk", flat=True), size).get_page(request.GET.get("page"))
+    page: Any = Paginator(tags.values_list("pk", flat=True), size).get_page(request.GET.get("page"))
     ids = list(page)
     by_id = Tag.objects.select_related(*RELATED).in_bulk(ids)
     page.object_list = [by_id[pk] for pk in ids]
@@ -53,7 +53,7 @@ def tag_list(request: HttpRequest, member: Membership) -> HttpResponse:
         tags = tags.order_by(*ORDERS[form.cleaned_data["order"] or "place"][1], "pk")
     page = _page(request, tags, 100)
     data["source"] = origin
-    data["names"] = data["names"].replace("all", "both")
+    data["names"] = str(data["names"]).replace("all", "both")
     context = {
         "form": form,
         "page": page,

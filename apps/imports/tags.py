@@ -155,7 +155,7 @@ class TagImporter:
         named = rows.filter((pl.col("task") != "") | pl.col("is_effort")).unique(
             keys, keep="first", maintain_order=True
         )
-        tasks = {}
+        tasks: dict[tuple, Task] = {}
         for ids in chunked(named["recording_id"].unique(), 5000):
             tasks |= {(task.recording_id, task.external_id): task for task in Task.objects.filter(recording__in=ids)}
         fresh = [

@@ -11,11 +11,12 @@ from pamqa.progress import Progress
 def already_imported(source: Source, rows: pl.DataFrame, progress: Progress) -> pl.Series:
     """Mark the rows whose WildTrax id is known. One that WildTrax has verified since then becomes verified here."""
     identified = rows.filter(pl.col("external_id") != "") if "WildTrax" in source.format else rows.clear()
-    known = {}
+    known: dict[tuple, tuple] = {}
     for ids in chunked(identified["recording_id"].unique(), 5000):
         earlier = Tag.objects.filter(recording__in=ids, source__format__contains="WildTrax").exclude(external_id="")
-        for *key, pk, species_id, status in earlier.values_list("recording", "external_id", "pk", "species", "status"):
-            known[tuple(key)] = (pk, species_id, status)
+        known |= {
+            row[:2]: row[2:] for row in earlier.values_list("recording", "external_id", "pk", "species", "status")
+        }
     if not known:
         return pl.repeat(False, rows.height, eager=True)
 

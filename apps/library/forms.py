@@ -18,10 +18,10 @@ class ManyFilesField(forms.FileField):
 
 class ClipForm(forms.Form):
     species = forms.CharField(max_length=200, help_text="A code, or a common or scientific name.")
-    files = ManyFilesField(label="Clips", help_text="WAV, FLAC, MP3 or Ogg. Their first 8 seconds are shown.")
+    clips = ManyFilesField(help_text="WAV, FLAC, MP3 or Ogg. Their first 8 seconds are shown.")
     credit = forms.CharField(max_length=300, required=False, help_text="The recordist and the licence.")
 
-    def clean_files(self) -> list[Any]:
-        if any(file.size > LARGEST_CLIP_BYTES for file in self.cleaned_data["files"]):
+    def clean_clips(self) -> list[Any]:
+        if any(file.size > LARGEST_CLIP_BYTES for file in self.cleaned_data["clips"]):
             raise forms.ValidationError("A clip is at most 200 MB.")
-        return self.cleaned_data["files"]
+        return self.cleaned_data["clips"]

@@ -20,7 +20,7 @@ def clip_list(request: HttpRequest, member: Membership) -> HttpResponse:
     if member.can_verify and form.is_valid():
         with refusals_shown_on(form):
             species = SpeciesIndex(member.project).require(form.cleaned_data["species"])
-            for file in form.cleaned_data["files"]:
+            for file in form.cleaned_data["clips"]:
                 try:
                     clip_add(species=species, file=file, credit=form.cleaned_data["credit"])
                 except Refusal as refusal:

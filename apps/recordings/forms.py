@@ -4,7 +4,7 @@ from django import forms
 from django.urls import reverse
 
 from apps.projects.forms import ZoneField
-from apps.projects.models import Membership, Project
+from apps.projects.models import Membership, Project, Site
 from apps.recordings.folders import readable_folder
 from pamqa.errors import Refusal
 
@@ -14,11 +14,12 @@ CLOCK_HELP = "UTC, a fixed offset such as UTC-6, or a zone such as America/Edmon
 class FolderForm(forms.Form):
     """A form with a `folder` on the server, which the user can type or click through."""
 
-    folder = forms.CharField(template_name="recordings/_folder_field.html")
+    folder = forms.CharField()
 
     def __init__(self, *args: Any, member: Membership, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.member = member
+        self.fields["folder"].template_name = "recordings/_folder_field.html"
         self.fields["folder"].widget.attrs |= {
             "hx-get": reverse("recordings:folders", args=[member.project.slug]),
             "hx-trigger": "load, input delay:150ms",
@@ -49,7 +50,7 @@ class RegisterForm(FolderForm):
 
 class ClockZoneForm(forms.Form):
     zone = ZoneField(label="Clocks were set to", help_text=CLOCK_HELP)
-    site = forms.ModelChoiceField(None, required=False, empty_label="All sites", label="At")
+    site = forms.ModelChoiceField(Site.objects.none(), required=False, empty_label="All sites", label="At")
 
     def __init__(self, *args: Any, project: Project, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

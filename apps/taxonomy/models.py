@@ -2,7 +2,7 @@ from django.core.validators import MinValueValidator
 from django.db import models
 
 from apps.projects.models import Project
-from pamqa.taxonomy.taxon import Taxon
+from pamqa.taxonomy.taxon import PATTERNS, TONES, Taxon
 
 
 class Kind(models.TextChoices):
@@ -14,9 +14,6 @@ class Kind(models.TextChoices):
 
 #: What counts in an error rate: a tag that claims an animal by name.
 NAMED_KINDS = (Kind.SPECIES, Kind.UNRESOLVED)
-
-Tone = models.TextChoices("Tone", {t.upper(): t for t in ("whistle", "hoot", "click", "buzzy", "polynoise", "nasal")})  # type: ignore[misc]
-Pattern = models.TextChoices("Pattern", {p.upper(): p for p in ("phrase", "series", "warble", "trill")})  # type: ignore[misc]
 
 
 class Species(models.Model):
@@ -34,8 +31,8 @@ class Species(models.Model):
     order = models.CharField(max_length=40, blank=True)
     family = models.CharField(max_length=40, blank=True)
 
-    tone = models.CharField(max_length=10, choices=Tone, blank=True)
-    pattern = models.CharField(max_length=10, choices=Pattern, blank=True)
+    tone = models.CharField(max_length=10, choices={tone: tone for tone in TONES}, blank=True)
+    pattern = models.CharField(max_length=10, choices={pattern: pattern for pattern in PATTERNS}, blank=True)
     song_is_model_labelled = models.BooleanField(default=False)
     max_frequency_hz = models.FloatField(
         "maximum frequency (Hz)", null=True, blank=True, validators=[MinValueValidator(20)]

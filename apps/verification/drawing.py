@@ -1,5 +1,6 @@
 """Choosing a queue's tags. A proposal is its own preview: the same design and seed give the same queue."""
 
+import math
 import secrets
 from dataclasses import dataclass, field
 from typing import Any
@@ -125,7 +126,7 @@ def _select(frame: pl.DataFrame, design: Design, certain: np.ndarray) -> samplin
     match design.strategy:
         case Strategy.SPECIES:
             order = sampling.species_order(risk, species, certain=certain)
-            places_for_certain = int(certain.sum() * sampling.AUDIT_EVERY / (sampling.AUDIT_EVERY - 1)) + certain.any()
+            places_for_certain = math.ceil(certain.sum() * sampling.AUDIT_EVERY / (sampling.AUDIT_EVERY - 1))
             size = design.size + places_for_certain if design.size else LARGEST_QUEUE
             return sampling.with_audit(order, frame["lot"].to_numpy(), size, rng)
         case Strategy.CALIBRATION:

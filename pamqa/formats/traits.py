@@ -6,7 +6,7 @@ import polars as pl
 
 from pamqa.formats.columns import HERTZ, Choice, Flag, Number, Text
 from pamqa.formats.table import Columns, Rows, Table, refuse
-from pamqa.taxonomy.song_types import PATTERNS, TONES
+from pamqa.taxonomy.taxon import PATTERNS, TONES
 
 _TONES: dict[str, tuple[str, ...]] = {tone: (tone,) for tone in TONES} | {
     "buzzy": ("buzzy", "buzz", "burry"),

@@ -7,8 +7,6 @@ from pamqa.taxonomy.tables import own_table
 from pamqa.taxonomy.world import world_list
 
 # After Pieplow (2017), with polyphonic and noisy sounds as one tone.
-TONES = ("whistle", "hoot", "click", "buzzy", "polynoise", "nasal")
-PATTERNS = ("phrase", "series", "warble", "trill")
 
 
 @cache

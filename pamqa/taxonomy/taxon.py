@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 Kind = Literal["species", "unknown", "noise"]
+TONES = ("whistle", "hoot", "click", "buzzy", "polynoise", "nasal")
+PATTERNS = ("phrase", "series", "warble", "trill")
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,8 @@
 import csv
 
-from pamqa.taxonomy.song_types import PATTERNS, TONES, confusables, song_type
+from pamqa.taxonomy.song_types import confusables, song_type
 from pamqa.taxonomy.tables import own_table
+from pamqa.taxonomy.taxon import PATTERNS, TONES
 from pamqa.taxonomy.world import world_list
 
 
