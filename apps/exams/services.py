@@ -15,5 +15,5 @@ def exam_score_record(*, person: Person, percent: float, taken_on: date | None =
     if last and last.percent == percent:
         return False
     day = taken_on or timezone.localdate()
-    ExamScore.objects.update_or_create(person=person, taken_on=day, defaults={"percent": percent})
+    ExamScore.objects.update_or_create(person=person, taken_on=day, defaults={"percent": percent, "attempt": None})
     return True
