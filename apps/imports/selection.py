@@ -42,6 +42,12 @@ def selection_import(upload: Upload) -> dict[str, Any]:
             "A queue holds people's tags or machine tags, not both." if origins else "No row names a tag here."
         )
 
+    for draw in project.draws.filter(strategy=Strategy.IMPORTED, size=len(chosen)):
+        if list(draw.items.order_by("position").values_list("tag", flat=True)) == list(chosen):
+            summary = f"Queue {draw.queue.pk} holds these tags already."
+            counts = {"size": draw.size, "added": 0, "known": draw.size, "refused": upload.refused}
+            return {"summary": summary, "id": draw.queue.pk, **counts}
+
     risk = Risk(project, origin := origins.pop())
     risks = pl.concat(risk.frame(Tag.objects.filter(pk__in=ids)) for ids in chunked(chosen, 20_000))
     tags = pl.DataFrame(list(chosen.items()), {"id": pl.Int64, "inclusion_probability": pl.Float64}, orient="row")

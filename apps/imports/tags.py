@@ -106,7 +106,7 @@ class TagImporter:
 
     def _with_recordings(self, rows: pl.DataFrame) -> pl.DataFrame:
         known = pl.col("latitude", "longitude", "recording_duration_s").drop_nulls().first()
-        named = rows.group_by(RECORDING_COLUMNS, maintain_order=True).agg(known)
+        named = rows.group_by(RECORDING_COLUMNS, maintain_order=True).agg(known, pl.col("site_is_hidden").any())
         found = [outcome for part in named.iter_slices(2000) for outcome in self._recordings(part)]
         outcomes = pl.DataFrame(
             found, {"recording_id": pl.Int64, "audio_s": pl.Float64, "fault": pl.String}, orient="row"
@@ -121,6 +121,8 @@ class TagImporter:
         project_lock(self.project.pk)
         sites, rows = SiteIndex(self.project), named.rows(named=True)
         references = [_reference(row, sites, self.upload.clock_zone) for row in rows]
+        hidden = {ref.site.pk for row, ref in zip(rows, references, strict=True) if ref.site and row["site_is_hidden"]}
+        self.project.sites.filter(pk__in=hidden).update(is_hidden=True)
         index = RecordingIndex(self.project, references)
         outcomes: list[Recording | str] = []
         for row, reference in zip(rows, references, strict=True):

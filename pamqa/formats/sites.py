@@ -11,6 +11,15 @@ from pamqa.formats.table import Columns, Rows, Table, refuse
 
 _POSITION = ("latitude", "longitude")
 
+# WildTrax gives a location's owners its true position, even if it shows others a buffered one, or none.
+PRIVACY: Columns = {
+    "visibility": Text("location_visibility", "location_visibility_type", "visibility"),
+    "buffer_m": Number("location_buffer_m", "buffer_radius_meters", low=0, units={"m": 1, "km": 1000}),
+}
+_IS_OPEN = pl.col("visibility").replace("", None).str.contains(r"(?i)^(visible|public|open)\b")
+#: Null where the table does not say. A visibility that is not plainly open counts as hidden.
+IS_PRIVATE = pl.when(pl.col("buffer_m") > 0).then(True).otherwise(~_IS_OPEN)
+
 
 class Zone(Column):
     def read(self, cells: pl.Series, clues: Set[object]) -> Parsed:
@@ -48,7 +57,7 @@ COLUMNS: Columns = {
         units={"m": 1, "km": 1000},
     ),
     "hidden": Flag("hidden", "is_hidden", "sensitive", yes=["hidden"], no=["visible"]),
-    "visibility": Text("location_visibility", "location_visibility_type", "visibility"),
+    **PRIVACY,
 }
 
 
@@ -70,9 +79,7 @@ def read_sites(path: Path | str) -> Rows:
         table.read(COLUMNS),
         (pl.col("latitude").is_null() != pl.col("longitude").is_null(), "The site has only half of its position."),
     )
-    # A visibility that is not plainly open counts as hidden.
-    visibility = pl.col("visibility").replace("", None).str.contains(r"(?i)^(visible|public|open)\b")
-    frame = with_whole_positions(frame).with_columns(hidden=pl.col("hidden").fill_null(~visibility))
+    frame = with_whole_positions(frame).with_columns(hidden=pl.col("hidden").fill_null(IS_PRIVATE))
 
     position = pl.col(_POSITION)
     moved = pl.any_horizontal(position.ne_missing(position.filter(pl.col("fault").is_null()).first().over("site")))

@@ -16,6 +16,7 @@ SCHEMA = pl.Schema(
         "site": pl.String(),
         "latitude": pl.Float64(),
         "longitude": pl.Float64(),
+        "site_is_hidden": pl.Boolean(),
         "recorded_clock": pl.Datetime("us"),
         "utc_offset_s": pl.Int64(),
         "recording_duration_s": pl.Float64(),

@@ -77,7 +77,7 @@ def _checked(frame: pl.DataFrame) -> pl.DataFrame:
     )
     has_band = (high > low.fill_null(0)).fill_null(True)
     return with_whole_positions(frame).with_columns(
-        pl.col("needs_review", "verified").fill_null(False),
+        pl.col("needs_review", "verified", "site_is_hidden").fill_null(False),
         recorded_clock=pl.when(moment["has_time"]).then(moment["reading"]),
         utc_offset_s=moment["utc_offset_s"],
         end_s=pl.when(end > start).then(end),

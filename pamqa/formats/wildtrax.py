@@ -4,6 +4,7 @@ import polars as pl
 
 from pamqa.formats.columns import HERTZ, Flag, Label, Latitude, Longitude, Moment, Number, Proportion, Seconds, Text
 from pamqa.formats.errors import FormatError
+from pamqa.formats.sites import IS_PRIVATE, PRIVACY
 from pamqa.formats.table import Columns, Table, refuse
 from pamqa.formats.tag_layout import UNNAMED, Layout
 
@@ -13,6 +14,7 @@ COLUMNS: Columns = {
     "site": Label("location", "location_name", filled=True),
     "latitude": Latitude("latitude", "location_latitude"),
     "longitude": Longitude("longitude", "location_longitude"),
+    **PRIVACY,
     "recorded_at": Moment("recording_date_time", "recording_date", filled=True),
     "recording_duration_s": Seconds("recording_length", "recording_duration"),
     "start_s": Seconds("detection_time", "tag_start_time", "startTime"),
@@ -73,6 +75,7 @@ def _convert(frame: pl.DataFrame) -> pl.DataFrame:
     complete = pl.col("task_is_complete")
     frame = frame.with_columns(
         end_s=(pl.col("start_s") + pl.col("length_s")).round(6),
+        site_is_hidden=IS_PRIVATE,
         low_hz=pl.col("low_hz").clip(0),
         author=pl.col("author").str.replace(r"(?i)^not assigned$", ""),
         needs_review=pl.col("needs_review").fill_null(certainty == "to be checked"),

@@ -5,8 +5,7 @@ from typing import Any
 from apps.imports.kinds import KINDS
 from apps.imports.upload import Upload
 from apps.projects.access import project_named
-from apps.recordings.folders import readable_folder
-from apps.recordings.registration import recordings_register
+from apps.recordings import command as recordings
 from pamqa.commands import PamqaCommand, TerminalProgress, add_project_argument
 from pamqa.errors import Refusal
 from pamqa.zones import parse_zone
@@ -21,17 +20,14 @@ class Command(PamqaCommand):
         parser.add_argument("path", metavar="PATH")
         parser.add_argument("--timezone", metavar="ZONE", help="what the recorders' clocks were set to, as UTC-6")
         parser.add_argument("--author", default="", metavar="NAME", help="for rows that name no author or reviewer")
-        parser.add_argument("--site", default="", metavar="NAME", help="the one site of all these recordings")
+        recordings.add_arguments(parser)
 
     def run(self, **options: Any) -> dict[str, Any]:
         project, kind = project_named(options["slug"]), options["kind"]
         zone = parse_zone(options["timezone"]) if options["timezone"] else None
         with TerminalProgress(f"Importing {kind}") as progress:
             if kind == "recordings":
-                folder = readable_folder(None, options["path"])
-                result = recordings_register(
-                    project=project, folder=folder, clock_zone=zone, site_name=options["site"], progress=progress
-                )
+                result = recordings.run(project, options, progress)
             else:
                 result = KINDS[kind].run(Upload(project, Path(options["path"]), progress, zone, options["author"]))
         if progress.problems and not any(result.get(outcome) for outcome in ("added", "known", "attached", "effort")):
