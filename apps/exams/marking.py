@@ -51,11 +51,15 @@ def attempt_finish(*, attempt: Attempt) -> None:
     attempt.percent = _percent(attempt)
     attempt.save()
     if attempt.counts:
-        ExamScore.objects.update_or_create(
-            person=attempt.person,
-            taken_on=timezone.localdate(attempt.finished_at),
-            defaults={"percent": attempt.percent, "attempt": attempt},
-        )
+        score_record(attempt)
+
+
+def score_record(attempt: Attempt) -> None:
+    ExamScore.objects.update_or_create(
+        person=attempt.person,
+        taken_on=timezone.localdate(attempt.finished_at),
+        defaults={"percent": attempt.percent, "attempt": attempt},
+    )
 
 
 def attempts_expire(*, project: Project) -> None:

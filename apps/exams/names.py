@@ -1,0 +1,44 @@
+"""Species' names as exams keep them. Nothing here adds to the project's list, which candidates can read."""
+
+import re
+from pathlib import PurePath
+from typing import NamedTuple
+
+from apps.taxonomy.names import SpeciesIndex, taxon_key
+from pamqa.errors import Refusal
+from pamqa.taxonomy.world import world_list
+
+_PARTS = re.compile(r"\s+-\s+|[_,()\[\]]")
+_NUMBERS = re.compile(r"xc\d+|\d+", re.IGNORECASE)
+_VOCALIZATION = re.compile(r"(?<![a-z])(song|call)s?[\W_]*$", re.IGNORECASE)
+
+
+class Name(NamedTuple):
+    key: str
+    label: str
+
+
+def name_find(index: SpeciesIndex, text: str) -> Name | None:
+    if species := index.find(text):
+        return Name(species.key, str(species))
+    taxon = world_list().find(text)
+    return Name(taxon_key(taxon), taxon.common_name or taxon.scientific_name or taxon.code) if taxon else None
+
+
+def name_require(index: SpeciesIndex, text: str) -> Name:
+    if name := name_find(index, text):
+        return name
+    raise Refusal(f"No species is called “{text}”.")
+
+
+def read_file_name(index: SpeciesIndex, file_name: str) -> tuple[Name | None, str]:
+    """The species and vocalization in a name such as "OVEN_song_2.wav". No species unless just one is named."""
+    stem = _NUMBERS.sub(" ", PurePath(file_name).stem)
+    vocalization = found[1].lower() if (found := _VOCALIZATION.search(stem)) else ""
+    stem = _VOCALIZATION.sub("", stem)
+    if whole := name_find(index, stem.replace("_", " ").strip(" -([")):
+        return whole, vocalization
+    # Whole parts only: inside a misspelt "Black-throated Green Warbler" lies the Green Warbler.
+    parts = [part for written in _PARTS.split(stem) if (part := written.strip(" -"))]
+    named = {name for part in parts if (name := name_find(index, part))}
+    return named.pop() if len(named) == 1 else None, vocalization
