@@ -91,6 +91,9 @@ class Outbox extends EventTarget {
       const notice = document.createElement("p");
       notice.className = "notice error";
       notice.textContent = `Not saved: ${detail.label}. ${detail.refusal}`;
+      const dismiss = Object.assign(document.createElement("button"), { className: "small", textContent: "Dismiss" });
+      dismiss.onclick = () => notice.remove();
+      notice.append(" ", dismiss);
       document.querySelector("#alerts").append(notice);
     });
   }

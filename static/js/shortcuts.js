@@ -6,9 +6,9 @@ const REPEATABLE = /^(Arrow|Page)/;
 document.addEventListener("keydown", (event) => {
   // A held key must not give its verdict to tags nobody has looked at.
   if ((event.repeat && !REPEATABLE.test(event.key)) || event.ctrlKey || event.metaKey || event.altKey) return;
-  if ($("dialog[open]") || event.target.closest("input, textarea, select")) return;
+  if ($("dialog[open]") || event.target.closest(":is(input, textarea, select):not(dialog *)")) return;
   // Someone who tabbed to a control means that control.
-  if (["Enter", " "].includes(event.key) && event.target.matches(":is(a, button, summary):focus-visible")) return;
+  if (["Enter", " "].includes(event.key) && event.target.matches(":is(a, button, summary):focus-visible:not(dialog *)")) return;
 
   const key = event.key === " " ? "Space" : event.key.length === 1 ? event.key.toLowerCase() : event.key;
   const buttons = [...document.querySelectorAll(`[data-key~="${CSS.escape(key)}"]`)];

@@ -51,6 +51,7 @@ export class Stage {
   show(tag) {
     if (player.owner === this || !this.isSmall) player.stop();
     this.tag = tag;
+    this.viewer.pictures = [];
     return this.refresh();
   }
 
@@ -66,11 +67,12 @@ export class Stage {
     const others = this.isSmall ? [] : (tag.nearby ?? []).map((box, index) => ({ ...box, row: box.high_hz ? 0 : index % 4 }));
     const main = tag.tag === null ? [] : [{ start_s: tag.start_s, end_s: tag.end_s, low_hz: tag.low_hz, high_hz: tag.high_hz, style: "main" }];
     const coming = picture(tag.sound, view, viewer.pixels);
-    viewer.show({ view, boxes: [...others, ...main], pictures: coming.ready ? [coming.ready] : [] });
+    // After a resize or a zoom, the tag's last picture stands in until the sharper one is here.
+    viewer.show({ view, boxes: [...others, ...main], pictures: coming.ready ? [coming.ready] : viewer.pictures });
     try {
       const shown = coming.ready ?? (await coming);
       if (turn !== this.turn) return false;
-      if (!viewer.pictures.length) viewer.show({ pictures: [shown] });
+      if (viewer.pictures[0] !== shown) viewer.show({ pictures: [shown] });
       viewer.root.dataset.painted = tag.tag;
       viewer.root.dispatchEvent(new Event("painted"));
       if (!this.isSmall) clip(tag.sound, view).then(() => (viewer.root.dataset.playable = tag.tag), () => {});

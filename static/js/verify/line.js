@@ -74,7 +74,8 @@ export class Line extends EventTarget {
       if (this.isExhausted && leased.length) this.#dealtWith.clear();
       this.#set([...kept, ...(this.isExhausted ? leased : fresh)]);
     } catch (error) {
-      showTrouble(error);
+      // While there are tags at hand, the saved light says enough.
+      if (!this.tags.length || error.isFinal) showTrouble(error);
       if (!error.isFinal) setTimeout(() => this.fill(), RETRY_MS);
       return;
     } finally {

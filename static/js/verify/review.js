@@ -94,7 +94,7 @@ function finish(path, body, verdict, taxon) {
 function decide(verdict, taxon, { chosenInDialog = false } = {}) {
   if (!tag || !(screen.isDeliberate() || chosenInDialog)) return;
   // Nobody can judge a sound that has not appeared yet.
-  if (tag.sound && verdict !== "cannot_verify" && !stage.viewer.root.dataset.painted) return;
+  if (tag.sound && verdict !== "cannot_verify" && !stage.viewer.pictures.length) return;
   const extra = { seconds: screen.stopwatch.lap(), comment: changes.comment ?? "", amended: amended() };
   const answer = screen.answerFor(tag, verdict, taxon, extra);
   if (changes.starred) setStar(tag.tag, true);
