@@ -48,6 +48,7 @@ class Source(models.Model):
         IMPORT = "import"
         RUN = "run"
         VERIFIER = "verifier"
+        TAGGING = "tagging"
 
     project = models.ForeignKey(Project, on_delete=models.CASCADE, related_name="sources")
     kind = models.CharField(max_length=10, choices=Kind)
@@ -120,6 +121,10 @@ class Tag(models.Model):
     end_s = models.FloatField(null=True)
     low_hz = models.FloatField(null=True)
     high_hz = models.FloatField(null=True)
+    #: The channel that the box was drawn on, from 0.
+    channel = models.PositiveSmallIntegerField(null=True)
+    #: The mean power inside the box, in decibels relative to full scale.
+    level_db = models.FloatField(null=True)
     vocalization = models.TextField(blank=True)
     abundance = models.TextField(blank=True)
     individual = models.TextField(blank=True)
