@@ -12,6 +12,7 @@ from apps.exams.marking import exam_remark
 from apps.exams.models import MOST_ITEMS, Exam, Item
 from apps.exams.names import Name
 from apps.exams.sounds import LONGEST_CLIP_S, cut, slowdown_of
+from apps.projects.models import Role
 from pamqa.audio.clip import playback_slowdown
 from pamqa.audio.probe import probe
 from pamqa.errors import Refusal
@@ -24,6 +25,11 @@ def exam_lock(exam: Exam) -> None:
 
 def has_been_sat(exam: Exam) -> bool:
     return exam.attempts.filter(counts=True).exists()
+
+
+def has_been_heard(exam: Exam) -> bool:
+    """Whether it has been sat or practised. Its items then stay, so that no later exam can draw their sounds."""
+    return has_been_sat(exam) or exam.attempts.exclude(person__memberships__role=Role.MANAGER).exists()
 
 
 def check_room(exam: Exam, more: int) -> None:
@@ -73,10 +79,10 @@ def item_upload(*, exam: Exam, file: UploadedFile, species: Name, vocalization: 
 
 @transaction.atomic
 def item_remove(*, item: Item) -> None:
-    """Delete an item or, once the exam has been sat, take it out of everyone's score."""
+    """Delete an item or, once members have heard it, take it out of everyone's score."""
     exam = item.exam
     exam_lock(exam)
-    if not has_been_sat(exam):
+    if not has_been_heard(exam):
         item.delete()
         transaction.on_commit(lambda: _discard([item]))
     elif exam.items.filter(is_withdrawn=False).exclude(pk=item.pk).exists():
@@ -121,8 +127,8 @@ def feedback_release(*, exam: Exam) -> int:
 @transaction.atomic
 def exam_delete(*, exam: Exam) -> None:
     exam_lock(exam)
-    if has_been_sat(exam):
-        raise Refusal("Someone has sat this exam, so it is kept. Close it instead.")
+    if has_been_heard(exam):
+        raise Refusal("Members have heard its sounds, so it is kept. Close it instead.")
     items = list(exam.items.all())
     exam.delete()
     transaction.on_commit(lambda: _discard(items))

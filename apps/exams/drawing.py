@@ -105,14 +105,14 @@ def _repeats(tag: Tag, item: Item, exam: Exam) -> bool:
     """Whether the tag's sound is that item already, perhaps through a second transcriber's tag of it."""
     if item.source_fingerprint != tag.recording.fingerprint:
         return False
-    if item.box is None:
+    if item.box is None or item.tag_id == tag.pk:
         return True
     box = tag.as_amended
     start_s, end_s = (item.source_start_s + item.box[edge] for edge in ("start_s", "end_s"))
-    if item.tag_id == tag.pk:
-        return True
+    if item.exam_id != exam.pk:
+        return box["start_s"] < end_s and start_s < box["end_s"]
     is_same_species = tag.accepted_species is not None and item.species_key == tag.accepted_species.key
-    return start_s <= (box["start_s"] + box["end_s"]) / 2 <= end_s and (is_same_species or item.exam_id != exam.pk)
+    return is_same_species and start_s <= (box["start_s"] + box["end_s"]) / 2 <= end_s
 
 
 def _box_of(tag: Tag) -> dict[str, Any]:

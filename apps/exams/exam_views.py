@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
-from apps.exams.building import exam_delete, exam_open, feedback_release
+from apps.exams.building import exam_delete, exam_open, feedback_release, has_been_heard
 from apps.exams.forms import DrawForm, ExamForm
 from apps.exams.item_views import draw_and_report
 from apps.exams.marking import attempt_finish, attempts_expire, results_by_species
@@ -50,6 +50,7 @@ def exam_detail(request: HttpRequest, member: Membership, exam_id: int) -> HttpR
     context = {
         "exam": exam,
         "form": form,
+        "has_been_heard": has_been_heard(exam),
         "requirement": requirement_of(member.project),
         "make_up": exam.items.filter(is_withdrawn=False).aggregate(
             size=Count("pk"),

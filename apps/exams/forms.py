@@ -9,7 +9,7 @@ from apps.exams.models import MOST_ITEMS, USUAL_ITEMS, Exam, Requirement
 from apps.exams.qualification import CANDIDATES
 from apps.exams.sounds import LONGEST_CLIP_S
 from apps.library.forms import ClipForm
-from apps.projects.models import Project
+from apps.projects.models import Membership, Project
 from apps.tags.forms import Picker
 
 RULES = ["pass_percent", "time_limit_min", "attempts_allowed", "retake_after_days"]
@@ -48,10 +48,11 @@ class UploadForm(ClipForm):
     vocalization = forms.ChoiceField(
         label="Sound", required=False, choices={"": "As in the file's name", "song": "Song", "call": "Call"}
     )
+    prefix = "upload"
     field_order = ["clips", "species", "vocalization"]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, prefix="upload", **kwargs)
+        super().__init__(*args, **kwargs)
         self.fields["clips"].help_text = f"WAV, FLAC, MP3 or Ogg. The first {LONGEST_CLIP_S} seconds are used."
 
 
@@ -70,7 +71,7 @@ class RequirementForm(forms.ModelForm):
 
 
 class ScoreForm(forms.Form):
-    member = forms.ModelChoiceField(None)
+    member = forms.ModelChoiceField(Membership.objects.none(), empty_label="Choose…")
     percent = forms.FloatField(label="Score (%)", min_value=0, max_value=100)
     taken_on = forms.DateField(
         initial=timezone.localdate,

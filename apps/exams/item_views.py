@@ -12,7 +12,7 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from apps.exams.building import has_been_sat, item_answers_set, item_remove, item_restore, item_upload
+from apps.exams.building import has_been_heard, has_been_sat, item_answers_set, item_remove, item_restore, item_upload
 from apps.exams.drawing import items_draw
 from apps.exams.forms import DrawForm, ItemAnswersForm, UploadForm
 from apps.exams.marking import results_by_species
@@ -104,7 +104,8 @@ def item_list(request: HttpRequest, member: Membership, exam_id: int) -> HttpRes
             _upload_and_report(request, exam, upload_form)
             return redirect(request.path)
     context = {"exam": exam, "page": page, "rows": _rows(exam, list(page)), "has_been_sat": has_been_sat(exam)}
-    return render(request, "exams/items.html", context | {"draw_form": draw_form, "upload_form": upload_form})
+    context |= {"has_been_heard": has_been_heard(exam), "draw_form": draw_form, "upload_form": upload_form}
+    return render(request, "exams/items.html", context)
 
 
 def _answers_set(item: Item, posted: QueryDict) -> None:

@@ -58,7 +58,7 @@ def score_record(attempt: Attempt) -> None:
     ExamScore.objects.update_or_create(
         person=attempt.person,
         taken_on=timezone.localdate(attempt.finished_at),
-        defaults={"percent": attempt.percent, "attempt": attempt},
+        defaults={"percent": _percent(attempt), "attempt": attempt},
     )
 
 

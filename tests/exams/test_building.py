@@ -131,6 +131,18 @@ def test_practice_and_an_exam_share_no_sound_even_if_two_people_tagged_it(projec
     assert sorted(int(item.tag.start_s) for item in Item.objects.all()) == [2, 7, 12, 17, 22, 27]
 
 
+def test_a_sound_that_was_practised_stays_out_of_later_exams(project, manager, candidate, draft, tmp_path):
+    papers.verified_tags(project, tmp_path, papers.CODES)
+    practice = papers.opened(project, 3, is_practice=True)
+    papers.start(candidate, practice)
+
+    manager.post(f"/p/birds/exams/items/{practice.items.first().pk}/", {"action": "remove"})
+    manager.post(f"/p/birds/exams/{practice.pk}/change/", {"action": "delete"})
+
+    assert practice.items.filter(is_withdrawn=False).count() == 2
+    assert items_draw(exam=draft, size=5).added == 2
+
+
 def test_an_exam_outlives_its_recordings_and_a_draw_reports_missing_audio(project, manager, exam, draft, tmp_path):
     (tmp_path / "audio" / build.RECORDING).unlink()
 
