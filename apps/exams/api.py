@@ -29,7 +29,7 @@ from pamqa.audio.clip import wav_clip
 NEVER_KEPT = {"Cache-Control": "no-store"}
 
 
-class AnswerSerializer(serializers.Serializer):
+class ExamAnswerSerializer(serializers.Serializer):
     species = serializers.CharField(max_length=200, allow_blank=True, help_text="A code or a name. Empty if not known.")
 
 
@@ -73,12 +73,12 @@ def attempt_state(request: Request, attempt_id: int) -> Response:
     return Response(state, headers=NEVER_KEPT)
 
 
-@extend_schema(request=AnswerSerializer, responses={204: None})
+@extend_schema(request=ExamAnswerSerializer, responses={204: None})
 @api_view(["PUT"])
 def answer(request: Request, attempt_id: int, number: int) -> Response:
     """Give or change the answer to a question. The response is the same whether it is right or wrong."""
     member, attempt = _own_attempt(request, attempt_id)
-    text = validated(AnswerSerializer, request.data)["species"]
+    text = validated(ExamAnswerSerializer, request.data)["species"]
     species = name_require(SpeciesIndex(member.project), text) if text else NOT_KNOWN
     answer_give(answer=get_object_or_404(attempt.answers, number=number), species=species)
     return Response(status=204)

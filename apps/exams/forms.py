@@ -53,7 +53,7 @@ class UploadForm(ClipForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["clips"].help_text = f"WAV, FLAC, MP3 or Ogg. The first {LONGEST_CLIP_S} seconds are used."
+        self.fields["clips"].help_text = f"Up to 100 WAV, FLAC, MP3 or Ogg files. Each is cut at {LONGEST_CLIP_S} s."
 
 
 class ItemAnswersForm(forms.Form):

@@ -28,7 +28,7 @@ def name_find(index: SpeciesIndex, text: str) -> Name | None:
 def name_require(index: SpeciesIndex, text: str) -> Name:
     if name := name_find(index, text):
         return name
-    raise Refusal(f"No species is called “{text}”.")
+    raise Refusal(f"No species is called “{text}”, in the world list or on the project's Species page.")
 
 
 def read_file_name(index: SpeciesIndex, file_name: str) -> tuple[Name | None, str]:

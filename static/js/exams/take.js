@@ -72,6 +72,7 @@ function show() {
   $("#question").textContent = `Question ${current().number}`;
   $("#prompt").textContent = current().shown.tag ? "Which species makes the sound in the box?" : "Which species is this?";
   field.input.readOnly = $("[data-action=unknown]").disabled = isLocked();
+  field.input.placeholder = isLocked() ? "" : "Type a code or a name";
   $("#given").replaceChildren(...aboutAnswer(current()));
   $("#strip").replaceChildren(...questions.map(stripButton));
   $("#trouble").hidden = !isTimeUp;
