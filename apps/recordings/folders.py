@@ -5,6 +5,7 @@ from pathlib import Path
 from django.conf import settings
 
 from apps.accounts.models import User
+from apps.projects.models import Project
 from pamqa.errors import Refusal
 
 
@@ -18,6 +19,10 @@ def may_read(user: User | None, path: Path) -> bool:
         return any(path.is_relative_to(root) for root in settings.PAMQA_AUDIO_ROOTS)
     # With no public address, everyone who can sign in is sitting at this computer.
     return not settings.PAMQA_URL
+
+
+def upload_root(project: Project) -> Path:
+    return settings.PAMQA_HOME / "audio" / str(project.uid)
 
 
 def readable_folder(user: User | None, text: str) -> Path:

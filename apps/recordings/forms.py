@@ -1,14 +1,29 @@
+from collections.abc import Callable
+from datetime import date
 from typing import Any
 
 from django import forms
+from django.core.files.uploadedfile import UploadedFile
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.urls import reverse
 
 from apps.projects.forms import ZoneField
 from apps.projects.models import Membership, Project, Site
+from apps.recordings.clocks import parse_shift, parse_start
+from apps.recordings.flags import LABELS
 from apps.recordings.folders import readable_folder
+from apps.recordings.siting import SITE_SOURCES
+from pamqa.audio.patterns import NamePattern
 from pamqa.errors import Refusal
+from pamqa.zones import parse_zone
 
 CLOCK_HELP = "UTC, a fixed offset such as UTC-6, or a zone such as America/Edmonton."
+
+
+class DayField(forms.DateField):
+    widget = forms.DateInput({"type": "date"}, "%Y-%m-%d")
+    input_formats = ["%Y-%m-%d"]
+    default_validators = [MinValueValidator(date(1900, 1, 1)), MaxValueValidator(date(2199, 12, 31))]
 
 
 class FolderForm(forms.Form):
@@ -28,24 +43,35 @@ class FolderForm(forms.Form):
         }
 
     def clean_folder(self) -> str:
-        try:
-            return str(readable_folder(self.member.user, self.cleaned_data["folder"]))
-        except Refusal as refusal:
-            raise forms.ValidationError(str(refusal)) from refusal
+        return str(_parsed(lambda text: readable_folder(self.member.user, text), self.cleaned_data["folder"]))
 
 
-class RegisterForm(FolderForm):
+class RulesForm(forms.Form):
+    """How to read a folder's files, where they do not say."""
+
     clock_zone = ZoneField(
         label="The recorders' clocks were set to",
         required=False,
         help_text=f"{CLOCK_HELP} Used only for files that do not say. You can answer later.",
     )
-    site_name = forms.CharField(
-        label="Site",
+    site_from = forms.ChoiceField(
+        label="Take each file's site from",
+        required=False,
+        choices=[("", "Deployments, name or folder"), *SITE_SOURCES.items()],
+    )
+    site_name = forms.CharField(label="Or give them all this site", required=False, max_length=200)
+    pattern = forms.CharField(
+        label="Pattern of the names",
         required=False,
         max_length=200,
-        help_text="Leave it empty to take each file's site from the start of its name, or else from its folder.",
+        help_text="Only if times are not understood. For POND_120624_0530.wav, write {site}_%d%m%y_%H%M. "
+        "%Y is a year of four digits, %S the seconds, and * anything.",
     )
+
+    def clean_pattern(self) -> str:
+        text = self.cleaned_data["pattern"]
+        _parsed(NamePattern, text)
+        return text
 
 
 class ClockZoneForm(forms.Form):
@@ -56,3 +82,70 @@ class ClockZoneForm(forms.Form):
         super().__init__(*args, **kwargs)
         waiting = project.recordings.without_zone().values("site")
         self.fields["site"].queryset = project.sites.filter(pk__in=waiting)  # type: ignore[attr-defined]
+
+
+class RecordingFilter(forms.Form):
+    q = forms.CharField(required=False)
+    site = forms.ModelChoiceField(Site.objects.none(), required=False)
+    day = DayField(required=False)
+    flag = forms.ChoiceField(choices=LABELS, required=False)
+
+    def __init__(self, *args: Any, project: Project, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["site"].queryset = project.sites.all()  # type: ignore[attr-defined]
+
+
+class PeriodForm(forms.Form):
+    first = DayField(label="From", required=False)
+    last = DayField(label="To", required=False)
+
+
+class DeploymentsForm(forms.Form):
+    file = forms.FileField(label="Table", help_text="CSV, TSV or Excel, of at most 20 MB.")
+
+    def clean_file(self) -> UploadedFile:
+        if self.cleaned_data["file"].size > 20 * 10**6:
+            raise forms.ValidationError("It is over 20 MB, which is more than any table of deployments.")
+        return self.cleaned_data["file"]
+
+
+class CorrectionForm(forms.Form):
+    site = forms.ModelChoiceField(Site.objects.none(), required=False, empty_label="All sites")
+    recorder = forms.ChoiceField(required=False)
+    first_day = DayField(label="From", required=False)
+    last_day = DayField(label="To", required=False)
+
+    zone = ZoneField(label="The clock was really set to", required=False, help_text=CLOCK_HELP)
+    shift = forms.CharField(
+        label="Add to the times that the files give",
+        required=False,
+        help_text="As +1h for a clock that was an hour behind, -30min or 2d 3h.",
+    )
+    true_start = forms.CharField(
+        label="Or the first of them really started at",
+        required=False,
+        help_text="As 2024-06-12 05:30, for a clock that was reset or never set.",
+    )
+    restore = forms.BooleanField(label="Or undo all corrections, back to the files' own times", required=False)
+
+    def __init__(self, *args: Any, project: Project, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["site"].queryset = project.sites.all()  # type: ignore[attr-defined]
+        serials = project.recordings.exclude(serial="").order_by("serial").values_list("serial", "serial").distinct()
+        self.fields["recorder"].choices = [("", "All recorders"), *serials]  # type: ignore[attr-defined]
+
+    def clean_zone(self) -> Any:
+        return _parsed(parse_zone, self.cleaned_data["zone"])
+
+    def clean_shift(self) -> Any:
+        return _parsed(parse_shift, self.cleaned_data["shift"])
+
+    def clean_true_start(self) -> Any:
+        return _parsed(parse_start, self.cleaned_data["true_start"])
+
+
+def _parsed(parse: Callable[[str], Any], text: str) -> Any:
+    try:
+        return parse(text) if text else None
+    except Refusal as refusal:
+        raise forms.ValidationError(str(refusal)) from refusal

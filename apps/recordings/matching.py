@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from django.db.models import Q
+
 from apps.projects.models import Project, Site
 from apps.recordings.models import Recording
 from pamqa.audio.names import parse_name
 from pamqa.errors import Refusal
 from pamqa.text import match_key
 
-AUDIO_EXTENSION = re.compile(r"\.(wav|flac|mp3|ogg|wac|w4v|m4a|aiff?)$")
+AUDIO_EXTENSION = re.compile(r"\.(wav|flac|mp3|og[ga]|opus|wac|w4v|m4a|aiff?)$")
+AUDIOMOTH_ID = re.compile(r"[0-9A-F]{16}", re.IGNORECASE)
 
 
 def stem_of(name: str) -> str:
@@ -21,8 +24,10 @@ def stem_of(name: str) -> str:
 
 
 def is_guessed(site: Site | None, file_name: str) -> bool:
-    """Whether a site is missing or only the prefix of the file's name, which a table may know better."""
-    return site is None or site.key == match_key(parse_name(file_name).site_hint)
+    """Whether a site is missing or only a recorder's id or the name's prefix, so that a table may know better."""
+    return (
+        site is None or bool(AUDIOMOTH_ID.fullmatch(site.key)) or site.key == match_key(parse_name(file_name).site_hint)
+    )
 
 
 @dataclass(frozen=True)
@@ -52,12 +57,15 @@ class RecordingIndex:
     def __init__(self, project: Project, references: Sequence[Reference]) -> None:
         self.by_stem: dict[str, list[Recording]] = defaultdict(list)
         self.by_slot: dict[tuple[int | None, object], list[Recording]] = defaultdict(list)
+        self.by_first_slot: dict[tuple[int | None, object], list[Recording]] = defaultdict(list)
+        clocks = {reference.clock for reference in references if reference.clock}
+        instants = {reference.instant for reference in references if reference.instant}
         recordings = Recording.objects.select_related("site")
         at_sites = recordings.filter(site__in={reference.site for reference in references if reference.site})
         found = {
             *recordings.filter(project=project, stem__in={reference.stem for reference in references}),
-            *at_sites.filter(clock__in={reference.clock for reference in references if reference.clock}),
-            *at_sites.filter(started_at__in={reference.instant for reference in references if reference.instant}),
+            *at_sites.filter(Q(clock__in=clocks) | Q(first_clock__in=clocks)),
+            *at_sites.filter(Q(started_at__in=instants) | Q(first_started_at__in=instants)),
         }
         for recording in sorted(found, key=lambda recording: recording.pk):
             self.add(recording)
@@ -67,6 +75,9 @@ class RecordingIndex:
         for moment in (recording.clock, recording.started_at):
             if recording.site_id and moment:
                 self.by_slot[recording.site_id, moment].append(recording)
+        for moment in (recording.first_clock, recording.first_started_at):
+            if recording.site_id and moment:
+                self.by_first_slot[recording.site_id, moment].append(recording)
 
     def candidates(self, reference: Reference) -> list[Recording]:
         """Those of the same name, else those of the same site and time."""
@@ -78,7 +89,11 @@ class RecordingIndex:
         if len(named) > 1:
             named = [r for r in named if r.site_id == site_id] or named
             named = [r for r in named if self._same_time(r, reference)] or named
-        return named or self.by_slot[site_id, reference.instant] or self.by_slot[site_id, reference.clock]
+        # Tables made from the files keep the times that the files gave. After an hourly schedule was corrected by
+        # an hour, each of those is also the present time of the next recording.
+        moments = (reference.instant, reference.clock)
+        slots = (index.get((site_id, moment)) for index in (self.by_first_slot, self.by_slot) for moment in moments)
+        return named or next(filter(None, slots), [])
 
     def find(self, reference: Reference) -> Recording | None:
         matches = self.candidates(reference)

@@ -2,10 +2,15 @@ from datetime import UTC, datetime, timedelta, timezone
 from typing import Self
 
 from django.db import models
+from django.db.models import Q
 from django.urls import reverse
 
+from apps.accounts.models import User
 from apps.projects.models import Project, Site
 from pamqa.zones import parse_zone
+
+#: The level of a file that could not be decoded when its level was looked for.
+UNREADABLE = "unreadable"
 
 
 def local_start(clock: str, utc_offset_s: int | None, zone: str) -> datetime | None:
@@ -26,6 +31,9 @@ class RecordingQuerySet(models.QuerySet["Recording"]):
     def without_zone(self) -> Self:
         return self.filter(started_at=None).exclude(clock="")
 
+    def unchecked(self) -> Self:
+        return self.with_audio().filter(level="")
+
 
 class Recording(models.Model):
     """A stretch of sound from one site. It may be known from a table before its audio is."""
@@ -41,6 +49,9 @@ class Recording(models.Model):
     utc_offset_s = models.IntegerField(null=True)
     started_at = models.DateTimeField(null=True)
     time_source = models.CharField(max_length=10, blank=True)
+    #: `clock` and `started_at` as the file or table gave them. Empty unless the clock has been corrected since.
+    first_clock = models.CharField(max_length=26, blank=True)
+    first_started_at = models.DateTimeField(null=True)
 
     path = models.TextField(blank=True)
     attached_at = models.DateTimeField(null=True)
@@ -50,6 +61,12 @@ class Recording(models.Model):
     channels = models.PositiveSmallIntegerField(null=True)
     time_expansion = models.FloatField(default=1)
     device = models.TextField(blank=True)
+    serial = models.TextField(blank=True)
+    gain = models.TextField(blank=True)
+    recorder_latitude = models.FloatField(null=True)
+    recorder_longitude = models.FloatField(null=True)
+    #: A `pamqa.audio.levels.Level` or UNREADABLE. Empty until it has been checked.
+    level = models.CharField(max_length=12, blank=True)
     metadata = models.TextField(blank=True)
     remark = models.TextField(blank=True)
 
@@ -77,9 +94,70 @@ class Recording(models.Model):
     def local_start(self) -> datetime | None:
         return local_start(self.clock, self.utc_offset_s, (self.site and self.site.timezone) or self.project.timezone)
 
+    @property
+    def time_origin(self) -> str:
+        return f"{self.time_source}, corrected" if self.first_clock else self.time_source
+
+    @property
+    def clock_as_read(self) -> str:
+        return self.first_clock or self.clock
+
     def set_start(self, start: datetime, source: str) -> None:
         offset = start.utcoffset()
         self.clock = start.replace(tzinfo=None).isoformat()
         self.utc_offset_s = None if offset is None else int(offset.total_seconds())
         self.started_at = None if offset is None else start.astimezone(UTC)
         self.time_source = source
+
+
+class Deployment(models.Model):
+    """A recorder's stay at a site. Its limits are ISO 8601: the site's own time, unless they have an offset."""
+
+    site = models.ForeignKey(Site, on_delete=models.CASCADE, related_name="deployments")
+    recorder = models.CharField(max_length=200)
+    starts = models.CharField(max_length=32, blank=True)
+    #: The first moment after the stay.
+    ends = models.CharField(max_length=32, blank=True)
+    clock_zone = models.CharField(max_length=64, blank=True)
+
+    def __str__(self) -> str:
+        return f"{self.recorder} at {self.site}"
+
+    @property
+    def period(self) -> str:
+        """As a person would write it: whole days include the last."""
+        last = self.ends
+        if last.endswith("T00:00:00"):
+            last = (datetime.fromisoformat(last) - timedelta(days=1)).isoformat()
+        first, last = (text.removesuffix("T00:00:00").replace("T", " ") for text in (self.starts, last))
+        return " ".join(filter(None, (first and f"from {first}", last and f"to {last}"))) or "always"
+
+
+class UploadedFile(models.Model):
+    """A recording sent from a browser. How much of it has arrived is the size of its partial file."""
+
+    class State(models.TextChoices):
+        PARTIAL = "partial"
+        ARRIVED = "arrived"
+        REGISTERED = "registered"
+
+    project = models.ForeignKey(Project, on_delete=models.CASCADE, related_name="uploaded_files", db_index=False)
+    user = models.ForeignKey(User, null=True, on_delete=models.SET_NULL, related_name="+")
+    #: The same whenever the same file is offered, which is how an upload resumes.
+    key = models.CharField(max_length=64)
+    name = models.TextField()
+    size = models.BigIntegerField()
+    state = models.CharField(max_length=10, choices=State, default=State.PARTIAL)
+    #: Below the project's upload folder, once it has arrived. Files that are registered together share a first part.
+    path = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "key"], name="file_is_uploaded_once"),
+            models.CheckConstraint(condition=Q(state="partial") | ~Q(path=""), name="arrived_file_has_a_path"),
+        ]
+        # Serves uploads.pending(), which runs for every file sent.
+        indexes = [models.Index(fields=["project", "user", "state"], name="upload_pending")]
+
+    def __str__(self) -> str:
+        return self.name

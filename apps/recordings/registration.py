@@ -1,7 +1,9 @@
 """Registering a folder of audio where it lies."""
 
-import re
-from collections import Counter, defaultdict
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
 from typing import Any
@@ -11,35 +13,65 @@ from django.utils import timezone
 from more_itertools import chunked
 
 from apps.accounts.models import User
-from apps.projects.models import Project
+from apps.projects.models import Project, Site
 from apps.projects.services import project_lock
 from apps.projects.sites import SiteIndex
-from apps.recordings.folders import may_read
+from apps.recordings.flags import labels_of
+from apps.recordings.intake import Intake, shown
 from apps.recordings.matching import RecordingIndex, Reference
-from apps.recordings.models import Recording
+from apps.recordings.models import UNREADABLE, Recording
 from apps.recordings.services import zone_question
-from pamqa.audio.discover import find_audio
-from pamqa.audio.errors import AudioError
-from pamqa.audio.probe import AudioInfo, probe
+from apps.recordings.siting import Deployments, Siting, site_by_rule, site_guess
+from apps.recordings.twins import Twins
+from pamqa.audio.patterns import NamePattern, PatternParts
+from pamqa.audio.probe import AudioInfo
 from pamqa.errors import Refusal
 from pamqa.progress import Progress
-from pamqa.text import counted, tidy
-from pamqa.zones import in_zone
+from pamqa.text import counted, match_key, tidy
+from pamqa.zones import in_zone, parse_zone
 
 FILES_AT_A_TIME = 250
-AUDIOMOTH_ID = re.compile(r"[0-9A-F]{16}", re.IGNORECASE)
-#: Folders that say when or what, not where.
-NOT_A_SITE = re.compile(r"[\d\W_]{4,}|data\d?|audio|recordings?|wav|flac|mp3", re.IGNORECASE)
+FAR_FROM_SITE_KM = 1
 AUDIO_FIELDS = (
-    "fingerprint",
-    "duration_s",
-    "sample_rate",
-    "channels",
-    "time_expansion",
-    "device",
-    "metadata",
-    "remark",
+    *("fingerprint", "duration_s", "sample_rate", "channels", "time_expansion"),
+    *("device", "serial", "gain", "level", "metadata", "remark"),
 )
+TIME_FIELDS = ("clock", "utc_offset_s", "started_at", "time_source", "first_clock", "first_started_at")
+OUTCOMES = {
+    "added": "added",
+    "attached": "attached to recordings known before",
+    "known": "already registered",
+    "failed": "set aside",
+}
+DOUBTS = {
+    "unfitting": "The pattern does not fit {}, such as {}.",
+    "undeployed": "No deployment, or more than one, covers {}, such as {}. The site is taken from the name or folder.",
+    "far": "The recorder's own position is over a kilometre from its site's in {}, such as {}.",
+    "other_zone": "Another zone was given before for {}, such as {}, and stands. To change it, correct the clock.",
+    "replaced": "The sound is not what was registered at the same path before in {}, such as {}. Tags stay.",
+    "displaced": "Another recorder's file has taken the path of {}, such as {}. Relink the earlier audio.",
+}
+
+
+@dataclass
+class Entry:
+    """One usable file, and what became of it."""
+
+    path: Path
+    folder: Path
+    info: AudioInfo
+    siting: Siting
+    recording: Recording
+    reference: Reference
+    outcome: str = "added"
+
+    @property
+    def shown(self) -> str:
+        return shown(self.path, self.folder)
+
+    @property
+    def flags(self) -> list[str]:
+        return labels_of(self.recording)
 
 
 def recordings_register(
@@ -50,133 +82,210 @@ def recordings_register(
     clock_zone: tzinfo | None = None,
     site_name: str = "",
     user: User | None = None,
+    site_from: str = "",
+    pattern: str = "",
 ) -> dict[str, Any]:
     """Give every audio file under `folder` one outcome: added, attached, already known, or set aside."""
-    paths = find_audio(folder)
+    intake = Intake(project, folder, user, progress)
+    registration = Registration(intake, project, clock_zone, site_name, site_from, pattern)
+    paths = list(registration.paths())
     if not paths:
-        raise Refusal(f"There is no WAV, FLAC, MP3 or Ogg file in {folder}.")
-    outcomes = Counter(added=0, attached=0, known=0, failed=0)
-    for chunk in chunked(paths, FILES_AT_A_TIME):
-        progress.update(outcomes.total(), len(paths))
-        files, failures = _probe_all(chunk, project, user)
-        for path, reason in failures.items():
-            progress.problem(_shown(path, folder), reason)
-        outcomes["failed"] += len(failures)
-        with transaction.atomic():
-            project_lock(project.pk)
-            outcomes.update(_store(project, folder, files, clock_zone, site_name))
+        raise no_audio_in(folder)
+    for number, chunk in enumerate(chunked(paths, FILES_AT_A_TIME)):
+        progress.update(number * FILES_AT_A_TIME, len(paths))
+        registration.store(registration.read(chunk))
     progress.update(len(paths), len(paths))
-
-    parts = {
-        "attached": "attached to recordings known before",
-        "known": "already registered",
-        "failed": "set aside",
-    }
-    rest = "".join(f", {outcomes[key]:,} {text}" for key, text in parts.items() if outcomes[key])
-    summary = f"{counted(len(paths), 'file')}: {outcomes['added']:,} added{rest}."
-    return {"summary": summary, "files": len(paths), **outcomes, **zone_question(project)}
+    result, question = registration.result(), zone_question(project)
+    return result | question | {"warnings": result["warnings"] + question["warnings"]}
 
 
-def _shown(path: Path, folder: Path) -> str:
-    name = path.name if path == folder else str(path.relative_to(folder))
-    return name.encode(errors="replace").decode()
+def no_audio_in(folder: Path) -> Refusal:
+    return Refusal(f"There is no WAV, FLAC, MP3 or Ogg file in {folder}.")
 
 
-def _probe_all(paths: list[Path], project: Project, user: User | None) -> tuple[dict[Path, AudioInfo], dict[Path, str]]:
-    files, failures = {}, {}
-    for path in paths:
-        try:
-            str(path).encode()
-            if user and not may_read(user, path.resolve()):
-                raise AudioError("It links to a place outside the folders that the operator allows.")
-            files[path] = probe(path)
-        except AudioError as error:
-            failures[path] = str(error)
-        except UnicodeEncodeError:
-            failures[path] = "Its name is not valid Unicode. Rename it."
-    if user and not user.is_superuser:
-        same_audio = Recording.objects.filter(fingerprint__in=[info.fingerprint for info in files.values()])
-        mine = same_audio.filter(project__memberships__user=user).values("fingerprint")
-        foreign = set(same_audio.exclude(fingerprint__in=mine).values_list("fingerprint", flat=True))
-        for path in [path for path, info in files.items() if info.fingerprint in foreign]:
-            failures[path] = "It belongs to a project that you are not a member of."
-            del files[path]
-    return files, failures
+class Registration:
+    """One pass over a folder. Files are read outside any transaction, and stored a batch at a time."""
 
+    def __init__(
+        self,
+        intake: Intake,
+        project: Project,
+        clock_zone: tzinfo | None = None,
+        site_name: str = "",
+        site_from: str = "",
+        pattern: str = "",
+    ) -> None:
+        self.intake, self.project, self.clock_zone = intake, project, clock_zone
+        self.site_name, self.site_from = site_name.strip(), site_from
+        self.pattern = NamePattern(pattern) if pattern.strip() else None
+        self.deployments, self.twins = Deployments(project), Twins(project)
+        # As they were at the start, or a file's site would depend on which files came before it.
+        self.site_keys = set(project.sites.values_list("key", flat=True))
+        self.counts: Counter[str] = Counter()
+        self.examples: dict[str, Path] = {}
+        self.namesakes: Counter[str] = Counter()
 
-def _site_name(path: Path, folder: Path, info: AudioInfo, sites: SiteIndex) -> str:
-    """A site that the project already has, else the name's prefix, else the nearest folder, else the recorder."""
-    below = path.relative_to(folder).parts[-2::-1] if path != folder else ()
-    for name in (info.site_hint, *below, path.parent.name):
-        if sites.find(name):
-            return name
-    if info.site_hint and not AUDIOMOTH_ID.fullmatch(info.site_hint):
-        return info.site_hint
-    return next((name for name in below if not NOT_A_SITE.fullmatch(name)), info.site_hint)
+    def paths(self) -> Iterator[Path]:
+        for path in self.intake.paths():
+            self.namesakes[path.name.lower()] += 1
+            yield path
 
+    def read(self, paths: Sequence[Path]) -> list[Entry]:
+        parts = {path: self.pattern.read(path) if self.pattern else None for path in paths}
+        return [self._entry(path, info, parts[path]) for path, info in self.intake.read(parts).items()]
 
-def _store(
-    project: Project, folder: Path, files: dict[Path, AudioInfo], clock_zone: tzinfo | None, site_name: str
-) -> list[str]:
-    sites = SiteIndex(project)
-    copies = defaultdict(list)
-    for known in project.recordings.filter(fingerprint__in=[info.fingerprint for info in files.values()]):
-        copies[known.fingerprint].append(known)
+    @transaction.atomic
+    def store(self, entries: list[Entry]) -> None:
+        project_lock(self.project.pk)
+        sites = SiteIndex(self.project)
+        earlier_sites = set(sites.by_key)
+        self.twins.fetch(entry.info.fingerprint for entry in entries)
+        fresh = []
+        for entry in entries:
+            if twin := self.twins.find(entry.recording, entry.info, entry.siting.name):
+                self._complete(twin, entry, sites)
+                continue
+            entry.recording.site = site = sites.ensure(entry.siting.name)
+            entry.reference = Reference(entry.reference.name, site, entry.reference.start)
+            self.twins.add(entry.recording)
+            fresh.append(entry)
 
-    outcomes, fresh = [], []
-    for path, info in files.items():
-        start = in_zone(info.started, clock_zone) if info.started else None
+        index = RecordingIndex(self.project, [entry.reference for entry in fresh])
+        for entry in fresh:
+            if known := self._earlier(entry, index):
+                _attach(known, entry.recording)
+                entry.outcome = "attached"
+        Recording.objects.bulk_create([entry.recording for entry in fresh if entry.outcome == "added"])
+
+        for entry in entries:
+            self._locate(entry, sites)
+        self.counts.update(entry.outcome for entry in entries)
+        # A file that joined a recording from a table has that one's site, and not the one made for it.
+        used = {entry.recording.site_id for entry in entries}
+        for key in sites.by_key.keys() - earlier_sites:
+            if sites.by_key[key].pk not in used:
+                sites.by_key[key].delete()
+
+    def result(self) -> dict[str, Any]:
+        outcomes = {key: self.counts[key] for key in OUTCOMES} | {"failed": self.intake.failed}
+        files = sum(outcomes.values())
+        told = ", ".join(f"{count:,} {OUTCOMES[key]}" for key, count in outcomes.items() if count or key == "added")
+        changes = {"relinked": "Found in a new place", "moved": "Moved to another site", "timed": "Placed in time"}
+        also = "".join(f" {text}: {self.counts[key]:,}." for key, text in changes.items() if self.counts[key])
+        return {
+            "summary": f"{counted(files, 'file')}: {told}.{also}",
+            "files": files,
+            **outcomes,
+            "relinked": self.counts["relinked"],
+            "warnings": [
+                DOUBTS[key].format(counted(self.counts[key], "file"), shown(path, self.intake.folder))
+                for key, path in self.examples.items()
+            ],
+        }
+
+    def _doubt(self, key: str, path: Path) -> None:
+        self.counts[key] += 1
+        self.examples.setdefault(key, path)
+
+    def _entry(self, path: Path, info: AudioInfo, by_pattern: PatternParts | None) -> Entry:
+        if self.pattern and by_pattern is None:
+            self._doubt("unfitting", path)
+        start = info.started and in_zone(info.started, self.clock_zone)
+        stays = self.deployments.of_recorder(info.serial, path)
+        stay = self.deployments.covering(stays, start)
+        if stay and stay.clock_zone and info.started:
+            start = in_zone(info.started, parse_zone(stay.clock_zone))
+
+        if self.site_name:
+            siting = Siting(self.site_name, "given")
+        elif by_pattern and by_pattern.site:
+            siting = Siting(by_pattern.site, "pattern")
+        elif by_rule := site_by_rule(self.site_from, path, self.intake.folder, info):
+            siting = by_rule
+        elif stay:
+            siting = Siting(stay.site.name, "deployment")
+        else:
+            siting = site_guess(path, self.intake.folder, info, self.site_keys)
+            if stays:
+                self._doubt("undeployed", path)
+
         reference = Reference(tidy(path.name), None, start)
-        if twin := next((r for r in copies[info.fingerprint] if _is_same_file(r, reference, path)), None):
-            outcomes.append("known")
-            _complete(twin, path, reference, info)
-            continue
-        site = sites.ensure(site_name or _site_name(path, folder, info, sites), info.latitude, info.longitude)
-        recording = Recording(project=project, site=site, name=reference.name, stem=reference.stem, path=str(path))
-        recording.attached_at = timezone.now()
-        for field in AUDIO_FIELDS:
-            setattr(recording, field, getattr(info, field))
+        recording = Recording(
+            project=self.project,
+            name=reference.name,
+            stem=reference.stem,
+            path=str(path),
+            attached_at=timezone.now(),
+            recorder_latitude=info.latitude,
+            recorder_longitude=info.longitude,
+            **{field: getattr(info, field) for field in AUDIO_FIELDS},
+        )
         if start:
             recording.set_start(start, info.time_source)
-        copies[info.fingerprint].append(recording)
-        fresh.append((Reference(reference.name, site, start), recording))
+        return Entry(path, self.intake.folder, info, siting, recording, reference)
 
-    index = RecordingIndex(project, [reference for reference, _ in fresh])
-    for reference, recording in fresh:
-        # The same path with new contents is the same recording.
-        waiting = [r for r in index.by_stem[reference.stem] if r.path == recording.path]
-        waiting = waiting or [r for r in index.candidates(reference) if not r.path]
-        if len(waiting) == 1:
-            _attach(waiting[0], recording)
-    added = [recording for _, recording in fresh if recording.pk is None]
-    Recording.objects.bulk_create(added)
-    return outcomes + ["added"] * len(added) + ["attached"] * (len(fresh) - len(added))
+    def _complete(self, known: Recording, entry: Entry, sites: SiteIndex) -> None:
+        """Let a second sight of a file supply what the first lacked: its new place, its time, or its site."""
+        file, start, changes = entry.recording, entry.reference.start, []
+        if known.path != file.path and not (known.path and Path(known.path).exists()):
+            known.path, known.level = file.path, file.level if known.level == UNREADABLE else known.level
+            changes.append("relinked")
+        if start and not known.first_clock:
+            if known.started_at is None and (file.started_at or not known.clock):
+                known.set_start(start, file.time_source)
+                changes.append("timed")
+            elif file.started_at and known.clock == file.clock and known.started_at != file.started_at:
+                self._doubt("other_zone", entry.path)
+        if known.path == file.path and self._gives_way(known.site, entry):
+            known.site = sites.ensure(entry.siting.name)
+            changes.append("moved")
+        if known.pk and changes:
+            known.save(update_fields=["path", "level", "site", *TIME_FIELDS])
+            self.counts.update(changes)
+        entry.recording, entry.outcome = known, "known"
 
+    def _gives_way(self, site: Site | None, entry: Entry) -> bool:
+        """Whether a recording's site yields to the one now found: none does to any, and a guess to a given one."""
+        if site is None or site.key == match_key(entry.siting.name):
+            return site is None and bool(entry.siting.name)
+        guesses = {match_key(name) for name in (entry.info.site_hint, entry.info.serial)}
+        guesses.add(match_key(site_guess(entry.path, self.intake.folder, entry.info, set()).name))
+        return not entry.siting.is_guess and site.key in guesses
 
-def _is_same_file(known: Recording, reference: Reference, path: Path) -> bool:
-    """Equal sound is one recording, unless the names place it differently, as with two files of silence."""
-    if known.path == str(path) or not known.clock or not reference.clock or known.time_source == "metadata":
-        return True
-    return known.stem in reference.stem or reference.stem in known.stem
+    def _earlier(self, entry: Entry, index: RecordingIndex) -> Recording | None:
+        """The recording that a file with new sound belongs to: one at the same path, or one that waits for audio."""
+        file = entry.recording
+        for known in index.by_stem[file.stem]:
+            if known.path != file.path:
+                continue
+            is_elsewhere = not entry.siting.is_guess and known.site_id != file.site_id
+            if known.serial == file.serial and not is_elsewhere:
+                self._doubt("replaced", entry.path)
+                return known
+            # Every card is mounted at one path, and recorders on one schedule give their files the same names.
+            self._doubt("displaced", entry.path)
+            known.path = ""
+            known.save(update_fields=["path"])
+        waiting = [r for r in index.candidates(entry.reference) if not r.fingerprint and not r.path]
+        is_sole = self.namesakes[entry.path.name.lower()] == 1
+        return waiting[0] if len(waiting) == 1 and (is_sole or waiting[0].site_id == file.site_id) else None
 
-
-def _complete(known: Recording, path: Path, reference: Reference, info: AudioInfo) -> None:
-    """Let a second sight of a file supply what the first lacked: its new place, or its clock's zone."""
-    moved = known.path != str(path) and not Path(known.path).exists()
-    gains_time = reference.start and known.started_at is None and (reference.instant or not known.clock)
-    if moved:
-        known.path = str(path)
-    if gains_time and reference.start:
-        known.set_start(reference.start, info.time_source)
-    if known.pk and (moved or gains_time):
-        known.save()
+    def _locate(self, entry: Entry, sites: SiteIndex) -> None:
+        site, latitude, longitude = entry.recording.site, entry.info.latitude, entry.info.longitude
+        if site is None or latitude is None or longitude is None:
+            return
+        entry.recording.site = site = sites.ensure(site.name, latitude, longitude)
+        if site and site.latitude is not None and site.longitude is not None:
+            east = ((longitude - site.longitude + 180) % 360 - 180) * math.cos(math.radians(latitude))
+            if 111.2 * math.hypot(latitude - site.latitude, east) > FAR_FROM_SITE_KM:
+                self._doubt("far", entry.path)
 
 
 def _attach(known: Recording, file: Recording) -> None:
-    file.pk, file.site_id = known.pk, known.site_id or file.site_id
+    file.pk, file.site = known.pk, known.site or file.site
     file_knows_best = file.started_at and file.time_source == "metadata"
-    if not file.clock or (known.started_at and not file_knows_best):
-        for field in ("clock", "utc_offset_s", "started_at", "time_source"):
+    if not file.clock or known.first_clock or (known.started_at and not file_knows_best):
+        for field in TIME_FIELDS:
             setattr(file, field, getattr(known, field))
     file.attached_at = known.attached_at or file.attached_at
     file.save(force_update=True)

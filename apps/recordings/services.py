@@ -6,7 +6,6 @@ from more_itertools import chunked
 
 from apps.projects.models import Project
 from apps.recordings.models import Recording
-from pamqa.bulk import update_rows
 from pamqa.text import counted
 from pamqa.zones import in_zone
 
@@ -24,6 +23,8 @@ def zone_question(project: Project) -> dict[str, Any]:
 @transaction.atomic
 def clock_zone_set(*, project: Project, zone: tzinfo, site_id: int | None = None) -> int:
     """Place the recordings whose clock had no zone, and return how many that settled."""
+    from pamqa.bulk import update_rows  # Loads polars, which registering a folder does not need.
+
     waiting = project.recordings.without_zone().filter(**({"site_id": site_id} if site_id else {}))
     settled = 0
     for ids in chunked(list(waiting.values_list("pk", flat=True)), 2000):

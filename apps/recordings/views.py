@@ -1,17 +1,29 @@
+"""What a project has recorded: the list, and the calendar of effort."""
+
+from typing import Any
+
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Q
+from django.db.models.functions import Substr
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
 
-from apps.jobs.services import job_start
 from apps.projects.access import MANAGERS, project_view
-from apps.projects.models import Membership
-from apps.recordings.folders import folders_near
-from apps.recordings.forms import ClockZoneForm, RegisterForm
+from apps.projects.models import Membership, Project, Site
+from apps.recordings.checking import check_start
+from apps.recordings.effort import dated, effort_of, on_day, period_of, within
+from apps.recordings.flags import LABELS, condition, flag_counts, labels_of
+from apps.recordings.forms import ClockZoneForm, PeriodForm, RecordingFilter
+from apps.recordings.models import RecordingQuerySet
+from apps.recordings.relinking import is_missing, seems_to_lack_audio
 from apps.recordings.services import clock_zone_set
 from pamqa.text import counted, match_key
 from pamqa.zones import parse_zone
+
+SITES_A_PAGE = 30
 
 
 @project_view()
@@ -22,36 +34,69 @@ def recording_list(request: HttpRequest, member: Membership) -> HttpResponse:
         zone, site = parse_zone(zone_form.cleaned_data["zone"]), zone_form.cleaned_data["site"]
         settled = clock_zone_set(project=project, zone=zone, site_id=site and site.pk)
         messages.success(request, f"Placed {counted(settled, 'recording')} in time.")
+        if left := project.recordings.without_zone().filter(**({"site": site} if site else {})).count():
+            advice = "Give the clock's fixed offset, such as UTC+1."
+            messages.warning(
+                request, f"The hour that {zone} skips or repeats has {counted(left, 'recording')}. {advice}"
+            )
         return redirect(request.path)
 
-    recordings = project.recordings.select_related("site").order_by("stem")
-    if query := match_key(request.GET.get("q", "").replace("\0", "")):
-        recordings = recordings.filter(Q(stem__contains=query) | Q(name__icontains=query) | Q(site__key=query))
-    page = Paginator(recordings, 100).get_page(request.GET.get("page"))
+    form = RecordingFilter(request.GET, project=project)
+    recordings = _filtered(project, form.cleaned_data) if form.is_valid() else project.recordings.none()
+    page = Paginator(recordings.select_related("site").order_by("stem", "pk"), 100).get_page(request.GET.get("page"))
     tag_counts = dict(project.recordings.filter(pk__in=[r.pk for r in page]).values_list("pk").annotate(Count("tags")))
+    rows = [(r, tag_counts[r.pk], labels_of(r), is_missing(r)) for r in page]
+    chosen = form.cleaned_data
     context = {
         "page": page,
-        "rows": [(recording, tag_counts[recording.pk]) for recording in page],
+        "rows": rows,
+        "filters": [
+            text for text in (chosen.get("site"), chosen.get("day"), LABELS.get(chosen.get("flag", ""))) if text
+        ],
+        "lacks_audio": member.is_manager and (any(row[-1] for row in rows) or seems_to_lack_audio(project)),
         "without_zone": project.recordings.without_zone().count(),
         "zone_form": zone_form,
     }
     return render(request, "recordings/list.html", context)
 
 
-@project_view(MANAGERS)
-def register(request: HttpRequest, member: Membership) -> HttpResponse:
-    form = RegisterForm(request.POST or None, member=member)
-    if form.is_valid():
-        title = f"Register {form.cleaned_data['folder']}"
-        job = job_start(
-            project=member.project, kind="recordings.register", title=title, user=member.user, **form.cleaned_data
-        )
-        return redirect(job)
-    return render(request, "recordings/register.html", {"form": form})
+def _filtered(project: Project, chosen: dict[str, Any]) -> RecordingQuerySet:
+    conditions = []
+    if query := match_key(chosen["q"]):
+        conditions.append(Q(stem__contains=query) | Q(name__icontains=query) | Q(site__key=query))
+    if chosen["site"]:
+        conditions.append(Q(site=chosen["site"]))
+    if chosen["day"]:
+        conditions.append(on_day(project, chosen["site"], chosen["day"]))
+    if chosen["flag"]:
+        conditions.append(condition(chosen["flag"]))
+    return project.recordings.filter(*conditions)
 
 
+@project_view()
+def effort(request: HttpRequest, member: Membership) -> HttpResponse:
+    project, form = member.project, PeriodForm(request.GET)
+    form.is_valid()
+    period = period_of(project, form.cleaned_data.get("first"), form.cleaned_data.get("last"))
+    years = dated(project).annotate(year=Substr("clock", 1, 4)).values_list("year", flat=True).distinct()
+    context: dict[str, Any] = {
+        "flags": flag_counts(project.recordings.all()),
+        "unchecked": project.recordings.unchecked().count(),
+        "period": period,
+        "years": years.order_by("year"),
+    }
+    if period:
+        # A site that recorded nothing in the period is the largest gap of all, so it keeps its row.
+        sites: list[Site | None] = list(project.sites.filter(pk__in=dated(project).values("site")))
+        sites += [None] if within(project, period).filter(site=None).exists() else []
+        page = Paginator(sites, SITES_A_PAGE).get_page(request.GET.get("page"))
+        shown = form if form.errors else PeriodForm(initial={"first": period.first, "last": period.last})
+        context |= {"page": page, "efforts": effort_of(project, list(page), period), "form": shown}
+    return render(request, "recordings/effort.html", context)
+
+
+@require_POST
 @project_view(MANAGERS)
-def folders(request: HttpRequest, member: Membership) -> HttpResponse:
-    typed = request.GET.get("folder", "")
-    up, inside = folders_near(member.user, typed)
-    return render(request, "recordings/_folders.html", {"up": up, "folders": inside, "typed": typed})
+def check(request: HttpRequest, member: Membership) -> HttpResponse:
+    job = check_start(project=member.project, user=member.user)
+    return render(request, "jobs/_progress.html", {"job": job}) if job else HttpResponseClientRefresh()

@@ -1,11 +1,14 @@
 """Finding the recordings in a folder."""
 
 import os
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pamqa.errors import Refusal
 
-AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg")
+AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff")
+#: Recordings that cannot be decoded. They are found all the same, so that each gets its reason.
+FOREIGN_SUFFIXES = (".w4v", ".wac", ".zc", ".m4a", ".aac", ".wma")
 SYSTEM_FOLDERS = {
     "__macosx",
     "$recycle.bin",
@@ -20,22 +23,34 @@ SYSTEM_FOLDERS = {
 
 
 def find_audio(folder: Path) -> list[Path]:
-    """Return the audio files in and below a folder, sorted. Links to other folders are not followed."""
+    return sorted(walk_audio(folder))
+
+
+def walk_audio(folder: Path, on_unreadable: Callable[[Path, str], None] | None = None) -> Iterator[Path]:
+    """Yield the recordings in and below a folder, in order of name. Links to other folders are not followed.
+
+    A subfolder that cannot be read is passed to `on_unreadable` with the reason. Without that it is refused, because
+    passing over it would leave out a whole site with nothing to show for it.
+    """
+
+    def unreadable(error: OSError) -> None:
+        if on_unreadable is None or Path(error.filename) == folder:
+            raise Refusal(f"The folder {error.filename} cannot be read: {error.strerror}.") from error
+        on_unreadable(Path(error.filename), f"The folder cannot be read: {error.strerror}.")
+
     if folder.is_file():
-        return [folder] if _is_audio(folder.name) else []
+        yield from [folder] if is_recording(folder.name) else []
+        return
     if not folder.is_dir():
         raise Refusal(f"There is no folder or file {folder}.")
-    found: list[Path] = []
-    for parent, folders, names in os.walk(folder, onerror=_refuse_folder):
-        folders[:] = [name for name in folders if not name.startswith(".") and name.lower() not in SYSTEM_FOLDERS]
-        found.extend(Path(parent, name) for name in names if _is_audio(name))
-    return sorted(found)
+    for parent, folders, names in os.walk(folder, onerror=unreadable):
+        folders[:] = sorted(name for name in folders if not is_litter(name))
+        yield from map(Path(parent).joinpath, sorted(filter(is_recording, names)))
 
 
-def _is_audio(name: str) -> bool:
-    return name.lower().endswith(AUDIO_SUFFIXES) and not name.startswith(".")
+def is_recording(name: str) -> bool:
+    return name.lower().endswith(AUDIO_SUFFIXES + FOREIGN_SUFFIXES) and not is_litter(name)
 
 
-def _refuse_folder(error: OSError) -> None:
-    # Passing over it would leave out a whole site with nothing to show for it.
-    raise Refusal(f"The folder {error.filename} cannot be read: {error.strerror}.") from error
+def is_litter(name: str) -> bool:
+    return name.startswith(".") or name.lower() in SYSTEM_FOLDERS

@@ -11,6 +11,8 @@ from pamqa.audio.names import utc_offset, valid_position
 _MOTH_TIME = re.compile(r"Recorded at (\d\d:\d\d:\d\d(?:\.\d+)?) (\d\d)/(\d\d)/(\d{4})( \(UTC([+-][\d:]+)?\))?")
 _MOTH_ID = re.compile(r"AudioMoth ([0-9A-F]{16})")
 _MOTH_TRIGGER = re.compile(r"(Amplitude threshold|Frequency trigger)[^.]* (was|of) ")
+_MOTH_GAIN = re.compile(r"\bat (?:gain setting ([0-4])|([a-z-]+) gain)")
+_MOTH_GAINS = ("low", "low-medium", "medium", "medium-high", "high")
 _TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d(?:\.\d+)?) ?(?:(Z)|([+-][\d:]+))?")
 _DEGREES = re.compile(r"(?<![\w.])([+-]?\d+(?:\.\d+)?)(?:[ ,]*([NSEW])\b)?", re.IGNORECASE)
 _WAMD_TEXT = {
@@ -39,6 +41,7 @@ class Metadata:
     model: str = ""
     serial: str = ""
     prefix: str = ""
+    gain: str = ""
     position: tuple[float, float] | None = None
     time_expansion: float | None = None
     triggered: bool = False
@@ -70,10 +73,20 @@ def _guano(body: bytes) -> Metadata:
         model=model if make.startswith(_KNOWN_BY_MODEL) else f"{make} {model}".strip(),
         serial=values.get("Serial", ""),
         prefix=values.get("WA|Song Meter|Prefix", ""),
+        gain=_guano_gain(values),
         position=_position(values.get("Loc Position", "")),
         time_expansion=float(expansion[0]) if expansion else None,
         text=text,
     )
+
+
+def _guano_gain(values: dict[str, str]) -> str:
+    """GUANO has no field for it, so each maker has their own."""
+    if moth := re.search(r"GAIN ([0-4])\b", values.get("OAD|Recording Settings", "")):
+        return _MOTH_GAINS[int(moth[1])]
+    if decibels := re.findall(r'"gain": ?"?(-?\d+(?:\.\d+)?)', values.get("WA|Song Meter|Audio settings", "")):
+        return ", ".join(dict.fromkeys(f"{float(gain):g} dB" for gain in decibels))
+    return next((value for key, value in values.items() if key.rpartition("|")[2].lower() == "gain"), "")
 
 
 def _wamd(body: bytes) -> Metadata:
@@ -98,12 +111,13 @@ def _info(body: bytes) -> Metadata:
 def _id3(body: bytes) -> Metadata:
     """Editors and converters carry an AudioMoth's comment over into an ID3 tag."""
     sentence = re.search(rb"Recorded at [ -~]+", body)
-    return _comment(sentence[0]) if sentence else Metadata()
+    # The next frame's id follows with nothing between.
+    return _comment(re.sub(rb"[A-Z][A-Z\d]{3}$", b"", sentence[0])) if sentence else Metadata()
 
 
 def _comment(body: bytes) -> Metadata:
     text = _text(body)
-    time, serial = _MOTH_TIME.search(text), _MOTH_ID.search(text)
+    time, serial, gain = _MOTH_TIME.search(text), _MOTH_ID.search(text), _MOTH_GAIN.search(text)
     if not time:
         return Metadata(text=text)
     clock, day, month, year, zone, offset = time.groups()
@@ -111,6 +125,7 @@ def _comment(body: bytes) -> Metadata:
         started=_timestamp(f"{year}-{month}-{day}T{clock}{offset or ('Z' if zone else '')}"),
         model="AudioMoth",
         serial=serial[1] if serial else "",
+        gain=(gain[2] or _MOTH_GAINS[int(gain[1])]) if gain else "",
         triggered=bool(_MOTH_TRIGGER.search(text)),
         text=text,
     )

@@ -70,3 +70,11 @@ def test_time_expansion_is_read_from_the_ending(name, factor):
 )
 def test_any_site_and_time_come_back(site, time, layout):
     assert parse_name(f"{site}_{time:{layout}}.wav") == NameParts(time.replace(microsecond=0), site)
+
+
+def test_real_names_give_a_time_unless_their_year_has_two_digits(reference):
+    names = (reference / "data/recorders/file_names.txt").read_text().splitlines()
+    parts = {name: parse_name(name) for name in names}
+    assert [name[:6] for name in names if not parts[name].started] == ["220728", "220728"]
+    assert sum(part.latitude is not None for part in parts.values()) == 13
+    assert parts["HB-YRK016_HMTC_20221125_102500+1000.WAV"].started.isoformat() == "2022-11-25T10:25:00+10:00"

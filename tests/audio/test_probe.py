@@ -167,3 +167,17 @@ def test_probing_a_wav_loads_no_numpy(write, noise, pytestconfig):
     code = "import sys, pamqa.audio.clip, pamqa.audio.probe as p; p.probe(sys.argv[1]); print('numpy' in sys.modules)"
     command = [sys.executable, "-c", code, write("a.wav", noise(1))]
     assert subprocess.check_output(command, text=True, cwd=pytestconfig.rootpath).strip() == "False"
+
+
+@pytest.mark.parametrize(
+    ("chunk", "body", "gain"),
+    [
+        (b"LIST", info_chunk("Recorded at 19:31:30 03/09/2024 (UTC) by AudioMoth 1 at gain setting 4 while"), "high"),
+        (b"LIST", info_chunk("Recorded at 19:31:30 03/09/2024 (UTC) by AudioMoth 1 at low-medium gain"), "low-medium"),
+        (b"guan", b"GUANO|Version:1.0\nOAD|Recording Settings:48000 GAIN 0", "low"),
+        (b"guan", b'GUANO|Version:1.0\nWA|Song Meter|Audio settings:[{"rate":24000,"gain":18}]', "18 dB"),
+        (b"guan", b"GUANO|Version:1.0\nPET|Gain: 45", "45"),
+    ],
+)
+def test_the_gain_is_read(tagged, chunk, body, gain):
+    assert probe(tagged("a.wav", chunk, body)).gain == gain

@@ -1,0 +1,167 @@
+"""How much was recorded at each site on each of its own days, and where a recorder fell quiet."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta
+from itertools import pairwise
+from statistics import median_low
+
+from django.db.models import Max, Min, Q
+
+from apps.projects.models import Project, Site
+from apps.recordings.flags import LABELS, LEVEL_FLAGS, condition
+from apps.recordings.models import RecordingQuerySet, local_start
+from pamqa.template_filters import duration
+from pamqa.text import counted
+from pamqa.zones import parse_zone
+
+LONGEST_DAYS = 366
+SHORTEST_DAYS = 28
+SHADES = 4
+DAY = timedelta(days=1)
+
+
+@dataclass
+class Day:
+    date: date
+    recordings: int = 0
+    seconds: float = 0
+    flags: dict[str, int] = field(default_factory=dict)
+    column: int = 0
+    shade: int = 1
+
+    @property
+    def iso(self) -> str:
+        return self.date.isoformat()
+
+    @property
+    def summary(self) -> str:
+        flagged = "".join(f", {count:,} × {label}" for label, count in self.flags.items())
+        return f"{counted(self.recordings, 'recording')}, {duration(self.seconds)}{flagged}"
+
+
+@dataclass
+class Gap:
+    first: date
+    last: date
+    column: int
+
+    @property
+    def days(self) -> int:
+        return (self.last - self.first).days + 1
+
+
+@dataclass
+class SiteEffort:
+    site: Site | None
+    days: list[Day]
+    gaps: list[Gap]
+
+    @property
+    def seconds(self) -> float:
+        return sum(day.seconds for day in self.days)
+
+    @property
+    def recordings(self) -> int:
+        return sum(day.recordings for day in self.days)
+
+    @property
+    def flagged(self) -> int:
+        return sum(sum(day.flags.values()) for day in self.days)
+
+
+@dataclass(frozen=True)
+class Period:
+    first: date
+    last: date
+
+    @property
+    def days(self) -> int:
+        return (self.last - self.first).days + 1
+
+    @property
+    def ticks(self) -> list[tuple[int, str]]:
+        """The columns that get a label: Mondays in a short period, and else the first of each month."""
+        days = [self.first + column * DAY for column in range(self.days - self.days // 20)]
+        if self.days <= 75:
+            return [(column, f"{day.day} {day:%b}") for column, day in enumerate(days) if day.weekday() == 0]
+        return [(column, f"{day:%b}") for column, day in enumerate(days) if day.day == 1]
+
+
+def dated(project: Project) -> RecordingQuerySet:
+    return project.recordings.exclude(clock="").exclude(condition("impossible_date"))
+
+
+def period_of(project: Project, first: date | None, last: date | None) -> Period | None:
+    """The days asked for, or the last year that has recordings, cut to what a calendar can show."""
+    if first is None:
+        recordings = dated(project).filter(**({"clock__lt": f"{last}T24"} if last else {}))
+        if not (latest := recordings.aggregate(clock=Max("clock"))["clock"]):
+            return Period(last - (SHORTEST_DAYS - 1) * DAY, last) if last else None
+        # A day to spare at each end: the site's day may not be the clock's.
+        last = last or date.fromisoformat(latest[:10]) + DAY
+        in_reach = recordings.filter(clock__gte=str(last - (LONGEST_DAYS - 2) * DAY))
+        first = date.fromisoformat((in_reach.aggregate(clock=Min("clock"))["clock"] or str(last))[:10]) - DAY
+        last = max(last, first + (SHORTEST_DAYS - 1) * DAY)
+    farthest = first + (LONGEST_DAYS - 1) * DAY
+    return Period(first, max(first, min(last or farthest, farthest)))
+
+
+def within(project: Project, period: Period) -> RecordingQuerySet:
+    return dated(project).filter(clock__gte=str(period.first - 2 * DAY), clock__lt=str(period.last + 3 * DAY))
+
+
+def effort_of(project: Project, sites: list[Site | None], period: Period) -> list[SiteEffort]:
+    zones = {site and site.pk: (site and site.timezone) or project.timezone for site in sites}
+    at_sites = Q(site__in=[site for site in sites if site]) | (Q(site=None) if None in sites else Q(pk=None))
+    rows = within(project, period).filter(at_sites).values_list("site", "clock", "utc_offset_s", "duration_s", "level")
+    days: dict[int | None, dict[date, Day]] = defaultdict(dict)
+    for site_id, clock, offset_s, duration_s, level in rows.iterator(5000):
+        if start := local_start(clock, offset_s, zones[site_id]):
+            _count(days[site_id], start, duration_s or 0, level)
+
+    efforts = [_site_effort(site, days[site and site.pk], period) for site in sites]
+    fullest = max((day.seconds for effort in efforts for day in effort.days), default=0)
+    for day in (day for effort in efforts for day in effort.days):
+        day.shade = 1 + min(SHADES - 1, int(SHADES * day.seconds / fullest)) if fullest else SHADES
+    return efforts
+
+
+def on_day(project: Project, site: Site | None, day: date) -> Q:
+    """The recordings that start on a day of the site's own."""
+    by_clock = Q(clock__startswith=day.isoformat())
+    if not (zone := (site and site.timezone) or project.timezone):
+        return by_clock
+    first, end = (datetime.combine(midnight, time(), parse_zone(zone)) for midnight in (day, day + DAY))
+    return Q(started_at__gte=first, started_at__lt=end) | (by_clock & Q(started_at=None))
+
+
+def _count(days: dict[date, Day], start: datetime, seconds: float, level: str) -> None:
+    """Count a recording on the day that it starts, and its length on the days that it spans."""
+    today = start.date()
+    day = days.get(today) or days.setdefault(today, Day(today))
+    day.recordings += 1
+    if level in LEVEL_FLAGS:
+        label = LABELS[level].lower()
+        day.flags[label] = day.flags.get(label, 0) + 1
+    left_s = 86_400.0 - (start.hour * 3600 + start.minute * 60 + start.second)
+    while seconds > left_s and (today - start.date()).days < LONGEST_DAYS:
+        day.seconds += left_s
+        seconds, left_s, today = seconds - left_s, 86_400, today + DAY
+        day = days.setdefault(today, Day(today))
+    day.seconds += seconds
+
+
+def _site_effort(site: Site | None, by_date: dict[date, Day], period: Period) -> SiteEffort:
+    days = [by_date[day] for day in sorted(by_date) if period.first <= day <= period.last]
+    for day in days:
+        day.column = (day.date - period.first).days
+    # A recorder that runs every third day has no gap until it misses its turn.
+    steps = list(pairwise(days))
+    usual = median_low([after.column - before.column for before, after in steps]) if steps else 1
+    gaps = [
+        Gap(before.date + DAY, after.date - DAY, before.column + 1)
+        for before, after in steps
+        if after.column - before.column > 1.5 * usual
+    ]
+    return SiteEffort(site, days, gaps)

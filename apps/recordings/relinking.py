@@ -1,0 +1,102 @@
+"""Audio that is no longer where it was registered, and finding it again."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path, PurePath
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max, Min
+
+from apps.accounts.models import User
+from apps.projects.models import Project
+from apps.recordings.intake import Intake
+from apps.recordings.models import UNREADABLE, Recording
+from pamqa.audio.errors import AudioError
+from pamqa.audio.probe import fingerprint_of
+from pamqa.bulk import update_rows
+from pamqa.errors import Refusal
+from pamqa.progress import Progress
+from pamqa.text import counted, match_key
+
+
+def is_missing(recording: Recording) -> bool:
+    return bool(recording.fingerprint) and not _exists(recording.path)
+
+
+def seems_to_lack_audio(project: Project) -> bool:
+    """Look for two files of each site, which is quick enough for any page and notices a moved folder."""
+    ends = project.recordings.exclude(fingerprint="").values("site").annotate(first=Min("path"), last=Max("path"))
+    return not all(_exists(path) for pair in ends.values_list("first", "last")[:200] for path in pair)
+
+
+def missing_recordings(project: Project) -> list[Recording]:
+    rows = (
+        project.recordings.exclude(fingerprint="").order_by("path").values("id", "name", "path", "fingerprint", "level")
+    )
+    return [Recording(**row) for row in rows.iterator() if not _exists(row["path"])]
+
+
+def missing_by_folder(missing: Iterable[Recording]) -> list[tuple[str, int]]:
+    return Counter(str(PurePath(r.path).parent) if r.path else "" for r in missing).most_common()
+
+
+def recordings_relink(
+    *, project: Project, folder: Path, progress: Progress, user: User | None = None
+) -> dict[str, Any]:
+    """Point missing recordings at the files under `folder` that have their sound. Nothing is added."""
+    missing = missing_recordings(project)
+    if not missing:
+        raise Refusal("No recording's audio is missing.")
+    intake, in_use = Intake(project, folder, user, progress), set(project.recordings.values_list("path", flat=True))
+    paths = [path for path in intake.paths() if str(path) not in in_use]
+    files = defaultdict(list)
+    for number, path in enumerate(paths):
+        progress.update(number, len(paths))
+        with suppress(AudioError):
+            intake.check(path)
+            files[fingerprint_of(path)].append(path)
+
+    lost, found = defaultdict(list), []
+    for recording in missing:
+        lost[recording.fingerprint].append(recording)
+    for fingerprint, recordings in lost.items():
+        for recording, path in _pairs(recordings, files[fingerprint]).items():
+            recording.path, recording.level = str(path), "" if recording.level == UNREADABLE else recording.level
+            found.append(recording)
+    with transaction.atomic():
+        update_rows(found, ["path", "level"])
+    progress.update(len(paths), len(paths))
+
+    left = len(missing) - len(found)
+    summary = f"Relinked {counted(len(found), 'recording')}." + (f" Still missing: {left:,}." if left else "")
+    return {"summary": summary, "relinked": len(found), "missing": left}
+
+
+def _pairs(recordings: list[Recording], paths: list[Path]) -> dict[Recording, Path]:
+    """Pair recordings with files of one fingerprint, by as much of the end of their paths as tells them apart."""
+    pairs: dict[Recording, Path] = {}
+    for depth in (4, 3, 2, 1, 0):
+        taken, wanted, offered = set(pairs.values()), defaultdict(list), defaultdict(list)
+        for recording in recordings:
+            if recording not in pairs:
+                wanted[_ending(PurePath(recording.path.replace("\\", "/") or recording.name), depth)].append(recording)
+        if not wanted:
+            break
+        for path in paths:
+            if path not in taken:
+                offered[_ending(path, depth)].append(path)
+        pairs |= {
+            alike[0]: offered[ending][0] for ending, alike in wanted.items() if len(alike) == 1 and offered[ending]
+        }
+    return pairs
+
+
+def _ending(path: PurePath, depth: int) -> str:
+    return match_key("/".join(path.parts[-depth:])) if depth else ""
+
+
+def _exists(path: str) -> bool:
+    return os.path.exists(path)  # noqa: PTH110  Unlike Path.exists, it is false for "" and never raises.
