@@ -26,6 +26,9 @@ _cache: LRUCache = LRUCache(maxsize=settings.PAMQA_CACHE_MB * 2**20, getsizeof=l
 class SpanSerializer(serializers.Serializer):
     start_s = FiniteField(min_value=-3600)
     end_s = FiniteField(min_value=0)
+    even = serializers.BooleanField(
+        default=False, help_text="Take levels from the whole recording, so that neighbouring stretches match."
+    )
 
 
 class ClipSerializer(SpanSerializer):

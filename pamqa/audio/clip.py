@@ -17,6 +17,10 @@ _ULTRASONIC_SLOWDOWN = 10
 _COMFORTABLE_RMS = 0.08
 _HIGHEST_PEAK = 0.9
 _HIGHEST_GAIN = 100  # 40 dB: near silence must not become a roar of hiss.
+_HEADROOM = 0.5  # For the sounds that are louder than any in the excerpts.
+_KNEE = 0.7
+_EXCERPTS = 24
+_EXCERPT_FRAMES = 1 << 13
 _BLOCK_FRAMES = 1 << 21
 
 
@@ -27,8 +31,13 @@ def playback_slowdown(sample_rate: int, high_hz: float | None) -> int:
     return _ULTRASONIC_SLOWDOWN if ultrasonic else 1
 
 
-def wav_clip(path: Path, *, start_s: float, end_s: float, slowdown: int = 1, time_expansion: float = 1.0) -> bytes:
-    """Return a 16-bit mono or stereo WAV, at a comfortable level and with none of the recording's metadata."""
+def wav_clip(
+    path: Path, *, start_s: float, end_s: float, slowdown: int = 1, even: bool = False, time_expansion: float = 1.0
+) -> bytes:
+    """Return a 16-bit mono or stereo WAV, at a comfortable level and with none of the recording's metadata.
+
+    With `even`, every clip of a recording has the same gain, so that a far bird sounds far wherever it sings.
+    """
     import numpy as np
 
     from pamqa.audio.read import Sound, check_span, polarities
@@ -45,7 +54,11 @@ def wav_clip(path: Path, *, start_s: float, end_s: float, slowdown: int = 1, tim
     samples = _resampled(sound, first, stop, rate * slowdown)[: max(0, len(clip) - lead)]
     if len(samples):
         # Turned into phase, because a laptop's one speaker would add the channels and play silence.
-        samples *= polarities(samples) * (_gain(samples) * 32767)
+        typical = _excerpts(sound, rate * slowdown) if even else samples
+        samples *= polarities(typical) * (_gain(typical) * (_HEADROOM if even else 1))
+        if even:
+            _round_off_peaks(samples)
+        samples *= 32767
         clip[lead : lead + len(samples)] = np.rint(samples, out=samples)
 
     buffer = io.BytesIO()
@@ -74,6 +87,22 @@ def _resampled(sound: "Sound", first: int, stop: int, rate: int) -> "Samples":
         block -= offset  # Before resampling, which would ring at the step that it makes at each end.
         blocks.append(stream.resample_chunk(block, last=start + _BLOCK_FRAMES >= stop) if stream else block)
     return np.concatenate(blocks)
+
+
+def _excerpts(sound: "Sound", rate: int) -> "Samples":
+    """Moments from all through the recording, the same each time."""
+    import numpy as np
+
+    firsts = np.linspace(0, max(0, sound.frames - _EXCERPT_FRAMES), _EXCERPTS).astype(int).tolist()
+    return np.concatenate([_resampled(sound, at, min(at + _EXCERPT_FRAMES, sound.frames), rate) for at in firsts])
+
+
+def _round_off_peaks(samples: "Samples") -> None:
+    import numpy as np
+
+    loud = np.abs(samples) > _KNEE
+    over = (np.abs(samples[loud]) - _KNEE) / (1 - _KNEE)
+    samples[loud] = np.sign(samples[loud]) * (_KNEE + (1 - _KNEE) * np.tanh(over))
 
 
 def _gain(samples: "Samples") -> float:

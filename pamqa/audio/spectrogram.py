@@ -22,6 +22,9 @@ _SILENCE = 1e-10
 _DEEPEST_DB = 70  # The floor is never further than this below the loudest sound, which would show only its leakage.
 _FLATTENING = 0.75  # How much of the background's slope is taken out: wind is dimmed, a steady chorus still shows.
 _CONTRAST_DB = (30, 55)  # Black lies at the clip's loudest sound, kept within this range above the floor.
+_EVEN_CONTRAST_DB = 42
+_EXCERPTS = 16
+_EXCERPT_COLUMNS = 6
 _JPEG_QUALITY = 80
 
 
@@ -36,11 +39,13 @@ def render(
     height: int = 512,
     fft_size: int | None = None,
     channel: int | None = None,
+    even: bool = False,
     time_expansion: float = 1.0,
 ) -> bytes:
     """Return a JPEG whose edges lie exactly at the given times and frequencies. Dark is loud.
 
     `channel` counts from 0. Without it, each point shows the channel that stands furthest above its own noise.
+    With `even`, the greys mean the same all through the recording, so that pictures can be laid side by side.
     """
     check_span(start_s, end_s, LONGEST_SPAN_S)
     sound = Sound(path, time_expansion)
@@ -64,7 +69,14 @@ def render(
         bins = slice(max(0, int(low_hz / bin_hz) - 2), min(padded // 2, int(top_hz / bin_hz) + 3) + 1)
         channels = range(sound.channels) if channel is None else [channel]
         magnitudes = _magnitudes(sound, channels, start_s, end_s, width, window, padded, bins)
-        drawn = _draw(reduce(np.maximum, map(_above_noise, magnitudes)))
+        typical = magnitudes
+        if even:
+            span_s = (end_s - start_s) / width * _EXCERPT_COLUMNS
+            places = np.linspace(0, max(0, sound.frames / sound.rate - span_s), _EXCERPTS)
+            options = (_EXCERPT_COLUMNS, window, padded, bins)
+            typical = np.hstack([_magnitudes(sound, channels, at, at + span_s, *options) for at in places])
+        levels = reduce(np.maximum, map(_above_noise, magnitudes, typical))
+        drawn = _draw(levels, _EVEN_CONTRAST_DB if even else _black_db(levels))
         # Bin k is centred on its frequency, so it covers k to k + 1 of the picture, counted from half a bin lower.
         bottom, top = (bins.stop - 0.5 - hz / bin_hz for hz in (low_hz, top_hz))
         drawn = drawn.resize((width, rows), Image.Resampling.BICUBIC, box=(0, top, drawn.width, bottom))
@@ -124,16 +136,27 @@ def _magnitudes(
     return peaks
 
 
-def _above_noise(magnitudes: Samples) -> Samples:
-    """Turn [column, bin] magnitudes into decibels above the background, in place."""
-    loudest = magnitudes.max(axis=1)
-    sounding = np.flatnonzero(loudest > _SILENCE)  # Padding says nothing about the background.
-    if not len(sounding):
-        return np.full_like(magnitudes, -_DEEPEST_DB)
+def _above_noise(magnitudes: Samples, excerpts: Samples) -> Samples:
+    """Turn [column, bin] magnitudes into decibels above the background of `excerpts`, in place."""
+    floor = _noise_floor(excerpts if excerpts.max() > _SILENCE else magnitudes)
+    level = _decibels(magnitudes)
+    level -= floor
+    return level
+
+
+def _decibels(magnitudes: Samples) -> Samples:
     magnitudes += _SILENCE
     level = np.log(magnitudes, out=magnitudes)  # Several times faster than log10.
     level *= 20 / math.log(10)
-    sample = np.sort(level[sounding[:: max(1, len(sounding) // 96)]], axis=0)
+    return level
+
+
+def _noise_floor(magnitudes: Samples) -> Samples:
+    loudest = magnitudes.max(axis=1)
+    sounding = np.flatnonzero(loudest > _SILENCE)  # Padding says nothing about the background.
+    if not len(sounding):
+        return np.zeros(1, np.float32)
+    sample = np.sort(_decibels(magnitudes[sounding[:: max(1, len(sounding) // 96)]]), axis=0)
     background = sample[len(sample) // 3]
     # A wide median follows the slope of the noise but passes under a steady note, which must stay visible.
     reach = max(1, len(background) // 12)
@@ -144,14 +167,16 @@ def _above_noise(magnitudes: Samples) -> Samples:
     heard = ordered[ordered > ordered[len(ordered) * 3 // 4] - 25]
     typical = heard[len(heard) // 3]
     floor = typical + _FLATTENING * np.maximum(slope - typical, -20)
-    level -= np.maximum(floor, 20 * math.log10(loudest.max()) - _DEEPEST_DB)
-    return level
+    return np.maximum(floor, 20 * math.log10(loudest.max()) - _DEEPEST_DB)
 
 
-def _draw(level: Samples) -> Image.Image:
+def _black_db(level: Samples) -> float:
     # One click must not leave everything else pale.
     sample = np.sort(level.ravel()[::17])
-    black_db = float(np.clip(min(level.max() - 2, sample[-1 - len(sample) // 1000] + 10), *_CONTRAST_DB))
+    return float(np.clip(min(level.max() - 2, sample[-1 - len(sample) // 1000] + 10), *_CONTRAST_DB))
+
+
+def _draw(level: Samples, black_db: float) -> Image.Image:
     # Noise scatters some 10 dB about the floor. Squaring that stretch keeps it pale without losing what lies in it.
     steps = np.linspace(0, 1, 256)
     toe = 10 / black_db

@@ -26,6 +26,7 @@ const greys = remembered(200);
 const smallPictures = remembered(160);
 const largePictures = remembered(30);
 const sounds = remembered(40);
+const pieces = remembered(8);
 let decoder;
 
 function address(sound, kind, options) {
@@ -33,7 +34,10 @@ function address(sound, kind, options) {
   return `${sound.url}${kind}/?${new URLSearchParams(given.map(([name, value]) => [name, Number(value.toFixed(4))]))}`;
 }
 
-/** A picture of `view`, at least `width` by `height` device pixels. `channel` is the chosen one unless given. */
+/**
+ * A picture of `view`, at least `width` by `height` device pixels. `channel` is the chosen one unless given.
+ * With `view.even`, its levels are those of the whole recording, so that it matches its neighbours.
+ */
 export function picture(sound, view, { width, height }, channel = prefs.get("channel")) {
   const url = address(sound, "spectrogram", {
     ...view,
@@ -69,11 +73,11 @@ function coloured(grey, stops, contrast) {
   return canvas.transferToImageBitmap();
 }
 
-/** The sound from `start_s` to `end_s`, decoded. Ultrasound comes slowed down. */
-export function clip(sound, { start_s, end_s }) {
-  const url = address(sound, "audio", { start_s, end_s, slowdown: sound.slowdown });
+/** The sound from `start_s` to `end_s`, decoded. Ultrasound comes slowed down. `even` is as for a picture. */
+export function clip(sound, { start_s, end_s, even }) {
+  const url = address(sound, "audio", { start_s, end_s, slowdown: sound.slowdown, even });
   decoder ??= new OfflineAudioContext(1, 1, 48_000);
-  return sounds(url, async () => {
+  return (even ? pieces : sounds)(url, async () => {
     const buffer = await decoder.decodeAudioData(await (await request(url)).arrayBuffer());
     return { buffer, start_s, end_s, slowdown: sound.slowdown };
   });

@@ -32,6 +32,7 @@ class Player extends EventTarget {
   /**
    * Play from `from_s` (or `at_s`) to `to_s`. `clipAt(seconds)` gives the clip that holds a time, so a long
    * recording is fetched as it plays. `band` is what the band-pass keeps, and `owner.playhead` follows the sound.
+   * With `once` it never loops.
    */
   async play(options) {
     this.stop();
@@ -44,7 +45,8 @@ class Player extends EventTarget {
     context.resume();
     const speed = prefs.get("speed");
     const rate = speed / clip.slowdown;
-    const loops = prefs.get("loop") && clip.start_s <= options.from_s && options.to_s <= clip.end_s;
+    const repeats = prefs.get("loop") && !options.once;
+    const loops = repeats && clip.start_s <= options.from_s && options.to_s <= clip.end_s;
     const { input, output } = this.#chain(options.band, rate, clip.buffer.numberOfChannels);
     const now = (this.#now = { options, began: context.currentTime + 0.02, first_s, rate, loops, output, sources: [] });
     this.dispatchEvent(new Event("change"));
@@ -63,7 +65,7 @@ class Player extends EventTarget {
       if (loops) return;
       source.stop(when + (end_s - at_s) / rate);
       if (end_s >= options.to_s) {
-        source.onended = () => turn === this.#turn && (prefs.get("loop") ? this.play({ ...options, at_s: null }) : this.stop());
+        source.onended = () => turn === this.#turn && (repeats ? this.play({ ...options, at_s: null }) : this.stop());
         return;
       }
       await new Promise((done) => setTimeout(done, 1000 * (when - context.currentTime)));

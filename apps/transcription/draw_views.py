@@ -1,0 +1,99 @@
+"""The managers' pages for draws and their progress."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from apps.accounts.requests import SignedInRequest
+from apps.projects.access import MANAGERS, project_view
+from apps.projects.models import Membership
+from apps.transcription.assigning import tasks_assign
+from apps.transcription.drawing import draw_create, draw_delete, draw_propose, new_seed
+from apps.transcription.forms import PRESET_NAMES, AssignForm, DrawForm, RulesForm
+from apps.transcription.models import Assignment, Method, Rules, State
+from apps.transcription.progress import tally, tally_by
+from apps.transcription.submitting import changes_waiting
+from pamqa.errors import Refusal
+from pamqa.forms import refusals_shown_on
+from pamqa.stats.survey_design import PRESETS
+from pamqa.text import counted
+
+PEOPLE = ("transcriber__name", "transcriber")
+
+
+@project_view(MANAGERS)
+def progress(request: HttpRequest, member: Membership) -> HttpResponse:
+    project = member.project
+    rules = Rules.objects.filter(project=project).first() or Rules(project=project)
+    form = RulesForm(request.POST or None, instance=rules)
+    if form.is_valid():
+        form.save()
+        messages.success(request, "Saved.")
+        return redirect(request.path)
+    tasks = Assignment.objects.of_project(project)
+    context = {
+        "form": form,
+        "total": tally(tasks),
+        "draws": tally_by(tasks, "draw", "draw__name"),
+        "people": tally_by(tasks.exclude(transcriber=None), *PEOPLE),
+        "changed": changes_waiting(project).values_list("assignment", flat=True).order_by("assignment").distinct(),
+    }
+    return render(request, "transcription/progress.html", context)
+
+
+@project_view(MANAGERS)
+def draw_add(request: SignedInRequest, member: Membership) -> HttpResponse:
+    project = member.project
+    preset = asked if (asked := request.GET.get("preset", "")) in PRESETS else "dawn"
+    initial = DrawForm.values_of(PRESETS[preset]) | {"seed": new_seed(), "method": Method.PER_TASK}
+    form = DrawForm(request.POST or None, project=project, initial=initial)
+    context: dict[str, Any] = {"form": form, "preset": preset, "presets": PRESET_NAMES}
+    if form.is_valid():
+        with refusals_shown_on(form):
+            said = form.cleaned_data
+            proposal = draw_propose(project=project, design=form.design(), seed=said["seed"], sites=said["sites"])
+            context["report"] = proposal.report
+            if not request.htmx:
+                return redirect(draw_create(proposal=proposal, method=said["method"], name=said["name"]))
+    return render(request, f"transcription/{'_preview' if request.htmx else 'draw_add'}.html", context)
+
+
+@project_view(MANAGERS)
+def draw_detail(request: HttpRequest, member: Membership, draw_id: int) -> HttpResponse:
+    draw = get_object_or_404(member.project.recording_draws, pk=draw_id)
+    if "delete" in request.POST:
+        try:
+            draw_delete(draw=draw)
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
+            return redirect(draw)
+        messages.success(request, f"Deleted “{draw}”. Its recordings can be drawn again.")
+        return redirect("transcription:progress", member.project.slug)
+
+    form, tasks = AssignForm(request.POST or None, project=member.project), draw.assignments.all()
+    if form.is_valid():
+        with refusals_shown_on(form):
+            said = form.cleaned_data
+            count = tasks_assign(
+                draw=draw,
+                members=list(said["members"]),
+                double_percent=said["double_percent"] or 0,
+                again=said["again"],
+            )
+            messages.success(request, f"Assigned {counted(count, 'task')}.")
+            return redirect(draw)
+    used = tasks.live().values("recording")
+    context = {
+        "draw": draw,
+        "report": draw.report,
+        "form": form,
+        "total": tally(tasks),
+        "people": tally_by(tasks.exclude(transcriber=None), *PEOPLE),
+        "page": Paginator(draw.report["unfilled"], 50).get_page(request.GET.get("page")),
+        "unreplaced": tasks.filter(state=State.REJECTED, replaced_by=None).exclude(recording__in=used).described(),
+        "is_begun": tasks.exclude(state=State.NEW).exists(),
+    }
+    return render(request, "transcription/draw.html", context)
