@@ -1,7 +1,5 @@
 """Bringing the database up to date before a command uses it."""
 
-import sqlite3
-from contextlib import closing
 from datetime import UTC, datetime
 
 from django.conf import settings
@@ -38,5 +36,5 @@ def _state() -> str:
 def _keep_copy() -> None:
     path = settings.PAMQA_HOME / "backups" / f"before-upgrade-{datetime.now(UTC):%Y%m%dT%H%M%S}.sqlite3"
     path.parent.mkdir(exist_ok=True)
-    with closing(sqlite3.connect(path)) as copy:
-        connection.connection.backup(copy)
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM INTO %s", [str(path)])

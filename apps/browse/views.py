@@ -21,6 +21,7 @@ from apps.tags.models import BORN_VERIFIED, Origin, Status, Tag
 from apps.tags.queries import chosen_origin, origins_of
 from apps.tags.serializers import TagSerializer, sound_of
 from apps.taxonomy.api import TaxonSerializer
+from apps.transcription.visibility import visible_tags
 from pamqa.forms import refusals_shown_on
 
 RELATED = ("project", "recording__site", "recording__project", "species", "accepted_species", "author", "recogniser")
@@ -45,7 +46,7 @@ def tag_list(request: HttpRequest, member: Membership) -> HttpResponse:
     form = BrowseForm(data, member=member, origin=origin)
     tags = project.tags.none()
     if form.is_valid():
-        tags = matching(project.tags.of_origin(origin), project, form.filters())
+        tags = matching(visible_tags(member).of_origin(origin), project, form.filters())
         if status := form.cleaned_data.get("status"):
             tags = tags.filter(status=status)
         if form.cleaned_data["order"] == "reviewed":
@@ -68,7 +69,7 @@ def tag_list(request: HttpRequest, member: Membership) -> HttpResponse:
 @project_view()
 def tag_detail(request: HttpRequest, member: Membership, tag_id: int) -> HttpResponse:
     project = member.project
-    tag = get_object_or_404(project.tags.select_related(*RELATED, "source"), pk=tag_id)
+    tag = get_object_or_404(visible_tags(member).select_related(*RELATED, "source"), pk=tag_id)
     can_rule = member.is_manager and tag.status not in BORN_VERIFIED and not tag.is_by(member.person)
     form = RulingForm(request.POST or None)
     if can_rule and form.is_valid():
@@ -103,7 +104,8 @@ def tag_detail(request: HttpRequest, member: Membership, tag_id: int) -> HttpRes
 @project_view()
 def recording_detail(request: HttpRequest, member: Membership, recording_id: int) -> HttpResponse:
     recording = get_object_or_404(member.project.recordings.select_related("site"), pk=recording_id)
-    tags = list(recording.tags.select_related("species", "project").order_by("start_s")[:MOST_BOXES])
+    visible = visible_tags(member).filter(recording=recording)
+    tags = list(visible.select_related("species", "project").order_by("start_s")[:MOST_BOXES])
     boxes = [
         tag.as_tagged | {"label": tag.species.code or str(tag.species), "url": tag.get_absolute_url()} for tag in tags
     ]

@@ -11,7 +11,7 @@ from apps.demo.songs import RATE, SONGS, Song, background, sing
 
 SITES = {f"SIM-{number + 1}": (54.0 + number * 0.02, -106.1 + number % 2 * 0.03) for number in range(6)}
 TRANSCRIBERS = {"Simulated transcriber A": 96.0, "Simulated transcriber B": 89.0, "Simulated transcriber C": 82.0}
-MORNINGS = 6
+MORNINGS = 8
 RECORDING_S = 45
 SONGS_A_RECORDING = 14
 MISSED_SHARE = 0.05
@@ -24,7 +24,7 @@ def season_write(folder: Path, rng: np.random.Generator) -> list[dict[str, Any]]
     hiss, rows = background(RECORDING_S, rng), []
     for site in SITES:
         for morning in range(MORNINGS):
-            start = datetime(2026, 6, 2, 4, 30) + timedelta(days=3 * morning, minutes=25 * morning)
+            start = datetime(2026, 6, 2, 4, 30) + timedelta(days=2 * morning, minutes=25 * morning)
             name, author = f"{site}_{start:%Y%m%d_%H%M%S}.wav", str(rng.choice(list(TRANSCRIBERS)))
             sound = np.roll(hiss, rng.integers(len(hiss)))
             for slot in range(SONGS_A_RECORDING):

@@ -6,9 +6,11 @@ import numpy as np
 import polars as pl
 from django.conf import settings
 from django.db import transaction
+from django.utils import timezone
 
 from apps.accounts.services import operator_ensure
 from apps.agreement.fitting import models_refit
+from apps.demo import exams, recordings
 from apps.demo.season import SITES, TRANSCRIBERS, season_write
 from apps.draws.models import Strategy
 from apps.exams.services import exam_score_record
@@ -22,6 +24,7 @@ from apps.reviews.models import Verdict
 from apps.reviews.services import review_prepare, reviews_record
 from apps.tags.models import Origin
 from apps.taxonomy.names import SpeciesIndex
+from apps.verification.checks import missed_record
 from apps.verification.drawing import Design, queue_create, queue_propose
 from apps.verification.models import Queue
 from pamqa.errors import Refusal
@@ -57,16 +60,19 @@ def demo_create() -> Project:
         exam_score_record(person=person, percent=TRANSCRIBERS[name])
 
     truth = {(song["recording"], song["start_s"]): song["truth"] for song in songs}
-    _answer(_queue(project, "Calibration (simulated verdicts)", Strategy.CALIBRATION, per_species=7), truth, rng)
+    _answer(_queue(project, "Calibration (simulated verdicts)", Strategy.CALIBRATION, per_species=10), truth, rng)
+    _listen(_queue(project, "Whole recordings (simulated verdicts)", Strategy.RECORDINGS, size=50), songs, truth, rng)
+    exams.add_to_demo(project)
+    recordings.add_to_demo(project)
     models_refit(project=project)
-    _queue(project, "Whole recordings", Strategy.RECORDINGS, size=40)
+    _queue(project, "Whole recordings", Strategy.RECORDINGS, size=40, seed=SEED + 1)
     _queue(project, "Weighted sample", Strategy.WEIGHTED, size=60)
     _queue(project, "Riskiest species first", Strategy.SPECIES)
     return project
 
 
 def _queue(project: Project, name: str, strategy: Strategy, **options: Any) -> Queue:
-    design = Design(strategy, Origin.HUMAN, seed=SEED, **options)
+    design = Design(strategy, Origin.HUMAN, **{"seed": SEED} | options)
     return queue_create(name=name, proposal=queue_propose(project=project, design=design))
 
 
@@ -84,3 +90,18 @@ def _answer(queue: Queue, truth: dict[tuple[str, float], str], rng: np.random.Ge
             review.draw, review.seconds = queue.draw, round(rng.gamma(4, 2.5 if verdict == Verdict.AGREE else 7), 1)
             reviews.append(review)
     reviews_record(project=project, reviews=reviews)
+
+
+def _listen(queue: Queue, songs: list[dict[str, Any]], truth: dict, rng: np.random.Generator) -> None:
+    """Have the simulated verifiers go through whole recordings, and add the songs that have no tag."""
+    _answer(queue, truth, rng)
+    project, species = queue.project, SpeciesIndex(queue.project)
+    verifier = people_ensure(project=project, names=VERIFIERS)[VERIFIERS[0]]
+    for check in queue.draw.checks.select_related("recording"):
+        for song in songs:
+            if song["recording"] == check.recording.name and song["species"] is None:
+                box = {name: song[name] for name in ("start_s", "end_s", "low_hz", "high_hz")}
+                missed_record(
+                    recording=check.recording, finder=verifier, species=species.require(song["truth"]), box=box
+                )
+    queue.draw.checks.update(checker=verifier, done_at=timezone.now())

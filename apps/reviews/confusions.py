@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Exists, OuterRef, QuerySet
 
+from apps.draws.models import DrawnTag
 from apps.projects.models import Project
 from apps.tags.models import Status
 from apps.taxonomy.models import Kind, Species
@@ -23,7 +24,9 @@ def likely_confusions(project: Project, claimed: Collection[Species], *, limit: 
     own = {species.pk: species for species in project.species.filter(kind=Kind.SPECIES)}
     by_name = {species.scientific_name: species for species in own.values()}
     ids = [species.pk for species in claimed]
-    pairs = list(confusion_counts(project).filter(species__in=ids).values_list("species", "accepted_species"))
+    # A correction that still waits for a second verdict must not be put to the second verifier as a hint.
+    settled = ~Exists(DrawnTag.objects.filter(tag=OuterRef("pk"), is_open=True))
+    pairs = list(confusion_counts(project).filter(settled, species__in=ids).values_list("species", "accepted_species"))
     links = Species.confused_with.through.objects.filter(from_species__in=ids)
     pairs += links.values_list("from_species", "to_species")
 

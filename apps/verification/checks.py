@@ -8,11 +8,12 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from apps.draws.models import DrawnTag
-from apps.projects.models import Membership
+from apps.projects.models import Membership, Person
+from apps.recordings.models import Recording
 from apps.reviews.models import RecordingCheck
 from apps.reviews.services import box_check
 from apps.tags.models import Source, Status, Tag
-from apps.taxonomy.models import Kind
+from apps.taxonomy.models import Kind, Species
 from apps.taxonomy.names import SpeciesIndex
 from apps.verification.leases import LEASE_LIFE, awaiting, free_for, leases_hold, leasing_lock
 from apps.verification.models import Queue
@@ -73,14 +74,21 @@ def missed_add(
     if known := check.recording.tags.filter(status=Status.ADDED, external_id=key).first():
         return known
     species = SpeciesIndex(project).require(species_name)
+    return missed_record(recording=check.recording, finder=member.person, species=species, box=box, key=key)
+
+
+def missed_record(
+    *, recording: Recording, finder: Person, species: Species, box: Mapping[str, Any], key: str = ""
+) -> Tag:
     if species.kind == Kind.NOISE:
         raise Refusal(f"{species} is not an animal.")
-    box_check(check.recording, box)
+    box_check(recording, box)
+    project = recording.project
     source = project.sources.get_or_create(kind=Source.Kind.VERIFIER, defaults={"name": "Added by verifiers"})[0]
     return project.tags.create(
-        recording=check.recording,
+        recording=recording,
         source=source,
-        author=member.person,
+        author=finder,
         external_id=key,
         species=species,
         accepted_species=species,

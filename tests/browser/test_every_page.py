@@ -1,0 +1,87 @@
+"""Every page, empty and full, light and dark: no serious fault of accessibility, and no error in the console."""
+
+import re
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from apps.demo.services import demo_create
+from tests import build
+from tests.test_access import routes
+
+PLAIN_PAGE = re.compile(r"p/<slug:slug>/[\w/-]*")
+
+
+def faults(page):
+    found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
+    return [
+        (page.url, fault["id"], fault["nodes"][0]["html"][:150])
+        for fault in found
+        if fault["impact"] in ("serious", "critical")
+    ]
+
+
+def faults_in_both_themes(page):
+    found = []
+    for theme in ("dark", "light"):
+        page.emulate_media(color_scheme=theme)
+        found += faults(page)
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), f"{page.url} is too wide"
+    return found
+
+
+def walk(page, paths):
+    found = []
+    for path in paths:
+        # Some routes are only for forms and scripts.
+        answer = page.request.get(path)
+        if answer.status != 405 and answer.body().startswith(b"<!doctype"):
+            assert answer.status == 200, path
+            page.goto(path, wait_until="networkidle")
+            found += faults_in_both_themes(page)
+    return found
+
+
+def pages_of(slug):
+    plain = [f"/{route.replace('<slug:slug>', slug)}" for route in routes() if PLAIN_PAGE.fullmatch(route)]
+    return [*plain, f"/p/{slug}/import/tags/"]
+
+
+@pytest.fixture
+def demo(project):
+    demo = demo_create()
+    build.member(demo, "manager")
+    return demo
+
+
+def test_an_empty_projects_pages_on_a_tablet(project, visit):
+    page = visit("/", "manager")
+    page.set_viewport_size({"width": 768, "height": 1024})
+    assert walk(page, ["/projects/", "/projects/new/", "/account/", "/login/", *pages_of("birds")]) == []
+
+
+def test_the_demos_pages(demo, visit):
+    tag, tie = demo.tags.filter(status="corrected").first(), demo.tags.filter(status="unreviewed").first()
+    build.verdict(build.verdict(tie, "A"), "B", "disagree")
+    job = demo.jobs.create(kind="exports.export", title="A job", state="failed", error="It failed.")
+    details = [tag, tie, tag.recording, demo.queues.first(), job]
+    paths = [*pages_of("demo"), *(thing.get_absolute_url() for thing in details)]
+    paths += [f"/p/demo/species/{tag.species_id}/", f"/p/demo/sites/{tag.recording.site_id}/"]
+    assert walk(visit("/", "manager"), paths) == []
+
+
+def test_the_verifying_screens_and_their_dialogs(demo, visit):
+    page, found = visit("/", "manager"), []
+    targeted, whole = (demo.queues.get(draw__strategy=strategy) for strategy in ("species", "recordings"))
+    screens = {targeted.work_url: "d?er", f"{targeted.get_absolute_url()}grid/": "n", whole.work_url: "ai"}
+    for path, keys in screens.items():
+        page.goto(path)
+        expect(page.locator("#work [data-painted]").first).to_be_visible()
+        found += faults_in_both_themes(page)
+        for key in keys:
+            page.keyboard.press(key)
+            found += faults_in_both_themes(page)
+            if page.locator("dialog[open]").count():
+                page.keyboard.press("Escape")
+    assert found == []

@@ -1,0 +1,85 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from apps.jobs import runner, services
+from apps.jobs.models import Job
+from pamqa.errors import Refusal
+
+
+@pytest.fixture
+def job_of(project, monkeypatch):
+    def make(handler):
+        monkeypatch.setattr(runner, "handler_for", lambda kind: handler)
+        return project.jobs.create(kind="test.job", title="A job")
+
+    return make
+
+
+def ran(job):
+    runner.job_run(job_id=job.pk)
+    job.refresh_from_db()
+    return job
+
+
+def test_a_job_runs_once_however_often_it_is_woken(job_of, manager):
+    calls = []
+
+    def handler(job, progress):
+        calls.append(job.pk)
+        progress.problem("<a.wav>", "The file is empty.")
+        return {"summary": "Fine."}
+
+    job = ran(ran(job_of(handler)))
+    assert (job.state, len(calls)) == ("done", 1)
+    assert "&lt;a.wav&gt;" in manager.get(job.get_absolute_url()).text
+
+
+def test_a_cancelled_job_stops_at_its_next_report_and_can_be_resumed(job_of, manager, run_jobs):
+    steps = []
+
+    def handler(job, progress):
+        if not steps:
+            manager.post(f"{job.get_absolute_url()}cancel/")
+        steps.append("before")
+        progress.update(1, 2)
+        steps.append("after")
+        return {"summary": "Fine."}
+
+    job = ran(job_of(handler))
+    assert (job.state, steps) == ("cancelled", ["before"])
+    with run_jobs():
+        manager.post(f"{job.get_absolute_url()}resume/")
+    assert Job.objects.get().state == "done"
+
+
+@pytest.mark.parametrize(
+    ("error", "shown"), [(Refusal("No such folder."), "No such folder."), (KeyError("secret"), "KeyError")]
+)
+def test_a_failure_is_named_without_its_internals(job_of, error, shown):
+    def handler(job, progress):
+        raise error
+
+    job = ran(job_of(handler))
+    assert job.state == "failed"
+    assert shown in job.error
+    assert "secret" not in job.error
+
+
+def test_a_dead_workers_job_is_taken_up_again_but_not_for_ever(job_of):
+    job = job_of(lambda job, progress: {"summary": "Fine."})
+    stale = timezone.now() - timedelta(minutes=1)
+    for deaths, heartbeat_at, state in ((0, timezone.now(), "running"), (0, stale, "done"), (4, stale, "failed")):
+        Job.objects.update(state="running", deaths=deaths, heartbeat_at=heartbeat_at)
+        services.jobs_sweep()
+        job.refresh_from_db()
+        assert job.state == state
+
+
+def test_a_worker_that_was_given_up_for_dead_cannot_finish_the_job(job_of):
+    def handler(job, progress):
+        Job.objects.update(attempt=job.attempt + 1)
+        return {"summary": "Too late."}
+
+    assert ran(job_of(handler)).state == "running"
