@@ -13,7 +13,7 @@ from more_itertools import chunked
 from apps.projects.models import Project, Site
 from apps.projects.services import project_lock
 from apps.recordings.deployments import stay_of
-from apps.recordings.models import Recording, RecordingQuerySet
+from apps.recordings.models import Recording
 from apps.recordings.siting import Deployments
 from pamqa.bulk import update_rows
 from pamqa.errors import Refusal
@@ -72,7 +72,7 @@ def clock_correct(*, project: Project, correction: Correction, preview: bool = F
     """Give all the chosen recordings their right time, or none of them. Their tags and verdicts stay as they are."""
     _check(correction)
     project_lock(project.pk)
-    chosen = list(_chosen(project, correction).order_by("as_read", "pk").values_list("pk", "as_read"))
+    chosen = _chosen(project, correction)
     if not chosen:
         raise Refusal("No recording with a time fits that site, recorder and dates.")
     shift, zone = correction.shift, correction.zone
@@ -112,7 +112,8 @@ def _check(correction: Correction) -> None:
         raise Refusal("Give only one of these: how far out the clock was, the true start, or the original times.")
 
 
-def _chosen(project: Project, correction: Correction) -> RecordingQuerySet:
+def _chosen(project: Project, correction: Correction) -> list[tuple[int, str]]:
+    """Their ids and their clocks as first read, earliest first."""
     recordings: Any = project.recordings.exclude(clock="")
     recordings = recordings.annotate(as_read=Coalesce(NullIf("first_clock", Value("")), "clock"))
     if correction.site:
@@ -123,7 +124,7 @@ def _chosen(project: Project, correction: Correction) -> RecordingQuerySet:
         recordings = recordings.filter(as_read__gte=f"{correction.first_day}T00:00:00")
     if correction.last_day:
         recordings = recordings.filter(as_read__lt=f"{correction.last_day}T24:00:00")
-    return recordings
+    return list(recordings.order_by("as_read", "pk").values_list("pk", "as_read"))
 
 
 def _state(recording: Recording) -> tuple[str, int | None]:

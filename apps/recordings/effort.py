@@ -120,7 +120,7 @@ def effort_of(project: Project, sites: list[Site | None], period: Period) -> lis
         if start := local_start(clock, offset_s, zones[site_id]):
             _count(days[site_id], start, duration_s or 0, level)
 
-    efforts = [_site_effort(site, days[site and site.pk], period) for site in sites]
+    efforts = [_site_effort(site, days[site.pk if site else None], period) for site in sites]
     fullest = max((day.seconds for effort in efforts for day in effort.days), default=0)
     for day in (day for effort in efforts for day in effort.days):
         day.shade = 1 + min(SHADES - 1, int(SHADES * day.seconds / fullest)) if fullest else SHADES

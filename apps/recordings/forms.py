@@ -34,7 +34,7 @@ class FolderForm(forms.Form):
     def __init__(self, *args: Any, member: Membership, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.member = member
-        self.fields["folder"].template_name = "recordings/_folder_field.html"
+        self.fields["folder"].template_name = "recordings/_folder_field.html"  # type: ignore[attr-defined]
         self.fields["folder"].widget.attrs |= {
             "hx-get": reverse("recordings:folders", args=[member.project.slug]),
             "hx-trigger": "load, input delay:150ms",

@@ -96,7 +96,8 @@ def recordings_preview(
 def _spread(groups: list[list[Path]]) -> list[Path]:
     """One file of every group before a second of any, so that a small sample shows every site."""
     rng = random.Random(0)
-    for group in (groups, *groups):
+    rng.shuffle(groups)
+    for group in groups:
         rng.shuffle(group)
     return list(interleave_longest(*groups))
 
