@@ -117,9 +117,9 @@ def report(label: str, seconds: float, files: int = 0, peer_s: float = 0) -> Non
     print(f"  {label:42}{seconds:7.2f} s{rate}{f'{peer_s / seconds:7.1f} x Whombat' if peer_s else ''}", flush=True)
 
 
-def beside_whombat(pamqa: Pamqa, root: Path, files: int, peer_python: str | None) -> None:
-    folder, peer_s = write_season(root / "three-minute", files, 180), 0.0
-    print(f"{files:,} simulated three-minute WAV files")
+def beside_whombat(pamqa: Pamqa, root: Path, files: int, suffix: str, peer_python: str | None) -> None:
+    folder, peer_s = write_season(root / "three-minute", files, 180, suffix), 0.0
+    print(f"{files:,} simulated three-minute {suffix.upper()} files")
     if peer_python:
         with whombat(peer_python, root) as peer:
             peer_s = timed(partial(peer.register, folder))
@@ -127,9 +127,9 @@ def beside_whombat(pamqa: Pamqa, root: Path, files: int, peer_python: str | None
         report("Whombat, running server", peer_s, files)
     report("pamqa, running server", pamqa.fastest(partial(pamqa.by_page, folder, files)), files, peer_s)
     report("pamqa, command with start-up", pamqa.fastest(partial(pamqa.by_command, folder, files)), files, peer_s)
-    one = next(folder.rglob("*.WAV"))
+    one = next(folder.rglob("*.*"))
     report("pamqa, command on one file", pamqa.fastest(partial(pamqa.by_command, one, 1)))
-    some = sorted(folder.rglob("*.WAV"))[:20]
+    some = sorted(folder.rglob("*.*"))[:20]
     seconds = timed(lambda: [pamqa.upload(path) for path in some])
     print(f"  upload over loopback: {sum(path.stat().st_size for path in some) / seconds / 1e6:.0f} MB/s")
 
@@ -155,13 +155,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--peer-python", help="a Python that has Whombat 0.9")
     parser.add_argument("--files", type=int, default=600, help="three-minute files; 0 leaves that part out")
+    parser.add_argument("--format", choices=["WAV", "flac", "mp3"], default="WAV", help="of the three-minute files")
     parser.add_argument("--many", type=int, default=10_000, help="one-second files; 0 leaves that part out")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as root, Installation(Path(root, "home")) as installation:
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed pamqa does not compile itself at every start.
+    with (
+        tempfile.TemporaryDirectory() as root,
+        Installation(Path(root, "home"), PYTHONPYCACHEPREFIX=f"{root}/bytecode") as installation,
+    ):
         installation.start(demo=False)
         pamqa = Pamqa(installation)
         if options.files:
-            beside_whombat(pamqa, Path(root), options.files, options.peer_python)
+            beside_whombat(pamqa, Path(root), options.files, options.format, options.peer_python)
         if options.many:
             at_scale(pamqa, Path(root), options.many)
 

@@ -13,7 +13,7 @@ from more_itertools import chunked
 from apps.projects.models import Project, Site
 from apps.projects.services import project_lock
 from apps.recordings.deployments import stay_of
-from apps.recordings.models import Recording
+from apps.recordings.models import Deployment, Recording
 from apps.recordings.siting import Deployments
 from pamqa.bulk import update_rows
 from pamqa.errors import Refusal
@@ -65,6 +65,15 @@ def parse_start(text: str) -> datetime:
         raise Refusal("Give the time of day too, as 2024-06-12 05:30.")
     offset_s = clock.utc_offset_s
     return clock.reading.replace(tzinfo=None if offset_s is None else timezone(timedelta(seconds=offset_s)))
+
+
+def choice_of(stay: Deployment) -> dict[str, Any]:
+    """The site, recorder and dates that choose one deployment's recordings."""
+    deployments, at_site = Deployments(stay.site.project), stay.site.recordings.exclude(clock="").defer("metadata")
+    recordings = [recording for recording in at_site.iterator() if stay_of(recording, deployments) == stay]
+    days, serials = {r.clock_as_read[:10] for r in recordings}, {r.serial for r in recordings}
+    choice = {"site": stay.site_id, "recorder": serials.pop() if len(serials) == 1 else ""}
+    return choice | {"first_day": min(days, default=""), "last_day": max(days, default="")}
 
 
 @transaction.atomic

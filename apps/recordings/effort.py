@@ -7,10 +7,11 @@ from itertools import pairwise
 from statistics import median_low
 
 from django.db.models import Max, Min, Q
+from django.utils import timezone
 
 from apps.projects.models import Project, Site
 from apps.recordings.flags import LABELS, LEVEL_FLAGS, condition
-from apps.recordings.models import RecordingQuerySet, local_start
+from apps.recordings.models import Deployment, RecordingQuerySet, local_start
 from pamqa.template_filters import duration
 from pamqa.text import counted
 from pamqa.zones import parse_zone
@@ -120,7 +121,10 @@ def effort_of(project: Project, sites: list[Site | None], period: Period) -> lis
         if start := local_start(clock, offset_s, zones[site_id]):
             _count(days[site_id], start, duration_s or 0, level)
 
-    efforts = [_site_effort(site, days[site.pk if site else None], period) for site in sites]
+    stays: dict[Site | None, list[Deployment]] = defaultdict(list)
+    for stay in Deployment.objects.filter(site__in=[site for site in sites if site]).select_related("site"):
+        stays[stay.site].append(stay)
+    efforts = [_site_effort(site, days[site.pk if site else None], stays[site], period) for site in sites]
     fullest = max((day.seconds for effort in efforts for day in effort.days), default=0)
     for day in (day for effort in efforts for day in effort.days):
         day.shade = 1 + min(SHADES - 1, int(SHADES * day.seconds / fullest)) if fullest else SHADES
@@ -152,16 +156,32 @@ def _count(days: dict[date, Day], start: datetime, seconds: float, level: str) -
     day.seconds += seconds
 
 
-def _site_effort(site: Site | None, by_date: dict[date, Day], period: Period) -> SiteEffort:
+def _site_effort(site: Site | None, by_date: dict[date, Day], stays: list[Deployment], period: Period) -> SiteEffort:
     days = [by_date[day] for day in sorted(by_date) if period.first <= day <= period.last]
     for day in days:
         day.column = (day.date - period.first).days
     # A recorder that runs every third day has no gap until it misses its turn.
-    steps = list(pairwise(days))
-    usual = median_low([after.column - before.column for before, after in steps]) if steps else 1
+    usual = median_low([after.column - before.column for before, after in pairwise(days)] or [1])
+    marks = sorted({day.date for day in days} | _edges(stays, period))
     gaps = [
-        Gap(before.date + DAY, after.date - DAY, before.column + 1)
-        for before, after in steps
-        if after.column - before.column > 1.5 * usual
+        Gap(before + DAY, after - DAY, (before - period.first).days + 1)
+        for before, after in pairwise(marks)
+        if (after - before).days > 1.5 * usual and _was_deployed(stays, before + DAY, after - DAY)
     ]
     return SiteEffort(site, days, gaps)
+
+
+def _edges(stays: list[Deployment], period: Period) -> set[date]:
+    """The days on which recorders were put out and fetched, between which they should have recorded."""
+    edges = set()
+    for stay in stays:
+        first, last = stay.days
+        if (first or date.min) <= period.last and (last or date.max) >= period.first:
+            edges |= {max(first, period.first - DAY)} if first else set()
+            edges |= {min(last, period.last + DAY, timezone.now().date())} if last else set()
+    return edges
+
+
+def _was_deployed(stays: list[Deployment], first: date, last: date) -> bool:
+    """The time between two deployments is no gap. With no table, pamqa cannot tell."""
+    return not stays or any((stay.days[0] or first) <= last and (stay.days[1] or last) >= first for stay in stays)

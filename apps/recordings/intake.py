@@ -16,6 +16,8 @@ from pamqa.audio.probe import AudioInfo, probe
 from pamqa.errors import Refusal
 from pamqa.progress import Progress
 
+MAX_PATH_BYTES = 2000  # PostgreSQL cannot index much more.
+
 
 class Intake:
     def __init__(self, project: Project, folder: Path, user: User | None, progress: Progress) -> None:
@@ -36,9 +38,11 @@ class Intake:
     def check(self, path: Path) -> None:
         """Raise AudioError unless this path may be stored."""
         try:
-            str(path).encode()
+            length = len(str(path).encode())
         except UnicodeEncodeError:
             raise AudioError("Its name is not valid Unicode. Rename it.") from None
+        if length > MAX_PATH_BYTES:
+            raise AudioError(f"Its path is longer than {MAX_PATH_BYTES:,} bytes. Move it to a shorter one.")
         if self.restricted_user and path.is_symlink() and not may_read(self.restricted_user, _target(path)):
             raise AudioError("It links to a place outside the folders that the operator allows.")
 

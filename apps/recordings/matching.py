@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from django.db.models import Q
 
@@ -25,9 +25,12 @@ def stem_of(name: str) -> str:
 
 def is_guessed(site: Site | None, file_name: str) -> bool:
     """Whether a site is missing or only a recorder's id or the name's prefix, so that a table may know better."""
-    return (
-        site is None or bool(AUDIOMOTH_ID.fullmatch(site.key)) or site.key == match_key(parse_name(file_name).site_hint)
-    )
+    return site is None or bool(AUDIOMOTH_ID.fullmatch(site.key)) or site.key == _prefix_key(file_name)
+
+
+@lru_cache(maxsize=4096)  # Recorders on one schedule give a name to a file of every site.
+def _prefix_key(file_name: str) -> str:
+    return match_key(parse_name(file_name).site_hint)
 
 
 @dataclass(frozen=True)
@@ -54,13 +57,13 @@ class Reference:
 class RecordingIndex:
     """The recordings that a batch of references could mean, fetched in a few queries."""
 
-    def __init__(self, project: Project, references: Sequence[Reference]) -> None:
+    def __init__(self, project: Project, references: Sequence[Reference], *, without_audio: bool = False) -> None:
         self.by_stem: dict[str, list[Recording]] = defaultdict(list)
         self.by_slot: dict[tuple[int | None, object], list[Recording]] = defaultdict(list)
         self.by_first_slot: dict[tuple[int | None, object], list[Recording]] = defaultdict(list)
         clocks = {reference.clock for reference in references if reference.clock}
         instants = {reference.instant for reference in references if reference.instant}
-        recordings = Recording.objects.select_related("site")
+        recordings = Recording.objects.select_related("site").filter(**({"path": ""} if without_audio else {}))
         at_sites = recordings.filter(site__in={reference.site for reference in references if reference.site})
         found = {
             *recordings.filter(project=project, stem__in={reference.stem for reference in references}),

@@ -1,4 +1,4 @@
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta, timezone
 from typing import Self
 
 from django.db import models
@@ -77,6 +77,8 @@ class Recording(models.Model):
             # These two serve RecordingIndex, which matches files and table rows to recordings.
             models.Index(fields=["project", "stem"], name="recording_by_name"),
             models.Index(fields=["site", "clock"], name="recording_by_slot"),
+            # Serves registration, which asks what lay at a path before, and which recordings wait for audio.
+            models.Index(fields=["project", "path"], name="recording_by_path"),
         ]
 
     def __str__(self) -> str:
@@ -122,6 +124,12 @@ class Deployment(models.Model):
 
     def __str__(self) -> str:
         return f"{self.recorder} at {self.site}"
+
+    @property
+    def days(self) -> tuple[date | None, date | None]:
+        """The first and the last day of the stay."""
+        first = datetime.fromisoformat(self.starts).date() if self.starts else None
+        return first, (datetime.fromisoformat(self.ends) - timedelta(seconds=1)).date() if self.ends else None
 
     @property
     def period(self) -> str:

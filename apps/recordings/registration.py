@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 from pathlib import Path
 from typing import Any
@@ -140,19 +140,22 @@ class Registration:
         sites = SiteIndex(self.project)
         earlier_sites = set(sites.by_key)
         self.twins.fetch(entry.info.fingerprint for entry in entries)
-        fresh = []
-        for entry in entries:
+        # Of a file and its copies, the one with a time and the shortest name stands for them.
+        for entry in sorted(entries, key=lambda entry: (not entry.recording.clock, len(entry.recording.stem))):
             if twin := self.twins.find(entry.recording, entry.info, entry.siting.name):
                 self._complete(twin, entry, sites)
                 continue
             entry.recording.site = site = sites.ensure(entry.siting.name)
             entry.reference = Reference(entry.reference.name, site, entry.reference.start)
             self.twins.add(entry.recording)
-            fresh.append(entry)
 
-        index = RecordingIndex(self.project, [entry.reference for entry in fresh])
+        fresh = [entry for entry in entries if entry.outcome == "added"]
+        recordings = self.project.recordings
+        at_paths = {r.path: r for r in recordings.filter(path__in=[entry.recording.path for entry in fresh])}
+        references = [entry.reference for entry in fresh] if recordings.filter(path="").exists() else []
+        index = RecordingIndex(self.project, references, without_audio=True)
         for entry in fresh:
-            if known := self._earlier(entry, index):
+            if known := self._replaced(entry, at_paths.get(entry.recording.path)) or self._waiting(entry, index):
                 _attach(known, entry.recording)
                 entry.outcome = "attached"
         Recording.objects.bulk_create([entry.recording for entry in fresh if entry.outcome == "added"])
@@ -209,6 +212,7 @@ class Registration:
             if stays:
                 self._doubt("undeployed", path)
 
+        siting = replace(siting, name=tidy(siting.name)[:200].strip())
         reference = Reference(tidy(path.name), None, start)
         recording = Recording(
             project=self.project,
@@ -252,23 +256,25 @@ class Registration:
         guesses.add(match_key(site_guess(entry.path, self.intake.folder, entry.info, set()).name))
         return not entry.siting.is_guess and site.key in guesses
 
-    def _earlier(self, entry: Entry, index: RecordingIndex) -> Recording | None:
-        """The recording that a file with new sound belongs to: one at the same path, or one that waits for audio."""
-        file = entry.recording
-        for known in index.by_stem[file.stem]:
-            if known.path != file.path:
-                continue
-            is_elsewhere = not entry.siting.is_guess and known.site_id != file.site_id
-            if known.serial == file.serial and not is_elsewhere:
-                self._doubt("replaced", entry.path)
-                return known
-            # Every card is mounted at one path, and recorders on one schedule give their files the same names.
-            self._doubt("displaced", entry.path)
-            known.path = ""
-            known.save(update_fields=["path"])
+    def _replaced(self, entry: Entry, known: Recording | None) -> Recording | None:
+        """The recording that lay at a file's path before, if this is the same one with new sound."""
+        if known is None:
+            return None
+        is_elsewhere = not entry.siting.is_guess and known.site_id != entry.recording.site_id
+        if known.serial in ("", entry.info.serial) and not is_elsewhere:
+            self._doubt("replaced", entry.path)
+            return known
+        # Every card is mounted at one path, and recorders on one schedule give their files the same names.
+        self._doubt("displaced", entry.path)
+        known.path = ""
+        known.save(update_fields=["path"])
+        return None
+
+    def _waiting(self, entry: Entry, index: RecordingIndex) -> Recording | None:
+        """The recording that a table made for this file. At another site, only if no other file has its name."""
         waiting = [r for r in index.candidates(entry.reference) if not r.fingerprint and not r.path]
         is_sole = self.namesakes[entry.path.name.lower()] == 1
-        return waiting[0] if len(waiting) == 1 and (is_sole or waiting[0].site_id == file.site_id) else None
+        return waiting[0] if len(waiting) == 1 and (is_sole or waiting[0].site_id == entry.recording.site_id) else None
 
     def _locate(self, entry: Entry, sites: SiteIndex) -> None:
         site, latitude, longitude = entry.recording.site, entry.info.latitude, entry.info.longitude

@@ -18,7 +18,7 @@ from apps.accounts.requests import SignedInRequest
 from apps.jobs.services import job_start
 from apps.projects.access import MANAGERS, project_view
 from apps.projects.models import Membership, Project
-from apps.recordings.clocks import Correction, clock_correct
+from apps.recordings.clocks import Correction, choice_of, clock_correct
 from apps.recordings.deployments import deployments_import
 from apps.recordings.forms import CorrectionForm, DeploymentsForm, FolderForm
 from apps.recordings.models import Deployment
@@ -77,7 +77,9 @@ def clock(request: SignedInRequest, member: Membership) -> HttpResponse:
     """A GET shows what the correction would do, and a POST of the same values does it."""
     is_asked = request.method == "POST" or "look" in request.GET
     data = (request.POST or request.GET) if is_asked else None
-    form, outcome = CorrectionForm(data, project=member.project, initial=request.GET.dict()), None
+    number = request.GET.get("deployment", "")
+    stay = get_object_or_404(_deployments_of(member.project), pk=number[:18]) if number.isdecimal() else None
+    form, outcome = CorrectionForm(data, project=member.project, initial=stay and choice_of(stay)), None
     if form.is_valid():
         with refusals_shown_on(form):
             correction = Correction(**form.cleaned_data)

@@ -45,7 +45,7 @@ class Twins:
         alike = group.by_stem[file.stem] or [r for r in at_its_time if r.stem in file.stem or file.stem in r.stem]
         if not alike and file.clock and not group.by_clock[""]:
             return None
-        if _is_silent(Path(file.path), info):
+        if _is_silent(Path(file.path), info, first):
             at_its_site = (r for r in alike if (r.site.key if r.site else "") == match_key(site_name))
             return next((r for r in at_its_site if not _differ(r.path, file.path)), None)
         return (alike or group.by_clock[""] or [first])[0]
@@ -58,10 +58,10 @@ class _Group:
         self.by_stem: dict[str, list[Recording]] = defaultdict(list)
 
 
-def _is_silent(path: Path, info: AudioInfo) -> bool:
+def _is_silent(path: Path, info: AudioInfo, twin: Recording) -> bool:
     """Silence is the same everywhere, so its fingerprint says nothing of which recording it is."""
     try:
-        return info.is_featureless or (info.level or level_of(path)) == Level.SILENT
+        return info.is_featureless or (info.level or twin.level or level_of(path)) == Level.SILENT
     except AudioError:
         return False
 

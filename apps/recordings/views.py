@@ -17,7 +17,7 @@ from apps.recordings.checking import check_start
 from apps.recordings.effort import dated, effort_of, on_day, period_of, within
 from apps.recordings.flags import LABELS, condition, flag_counts, labels_of
 from apps.recordings.forms import ClockZoneForm, PeriodForm, RecordingFilter
-from apps.recordings.models import RecordingQuerySet
+from apps.recordings.models import Deployment, RecordingQuerySet
 from apps.recordings.relinking import is_missing, seems_to_lack_audio
 from apps.recordings.services import clock_zone_set
 from pamqa.text import counted, match_key
@@ -87,7 +87,8 @@ def effort(request: HttpRequest, member: Membership) -> HttpResponse:
     }
     if period:
         # A site that recorded nothing in the period is the largest gap of all, so it keeps its row.
-        sites: list[Site | None] = list(project.sites.filter(pk__in=dated(project).values("site")))
+        in_use = Q(pk__in=dated(project).values("site")) | Q(pk__in=Deployment.objects.values("site"))
+        sites: list[Site | None] = list(project.sites.filter(in_use))
         sites += [None] if within(project, period).filter(site=None).exists() else []
         page = Paginator(sites, SITES_A_PAGE).get_page(request.GET.get("page"))
         shown = form if form.errors else PeriodForm(initial={"first": period.first, "last": period.last})

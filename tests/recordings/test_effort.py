@@ -6,6 +6,7 @@ from django.urls import reverse
 
 from apps.demo.recordings import add_to_demo
 from apps.projects.sites import SiteIndex
+from tests import build
 
 EFFORT = reverse("recordings:effort", args=["birds"])
 LIST = reverse("recordings:list", args=["birds"])
@@ -25,6 +26,16 @@ def test_a_gap_is_a_break_in_the_sites_own_rhythm(verifier, record, register):
     register()
     gaps = {site: [(gap.first.day, gap.last.day) for gap in row.gaps] for site, row in calendar(verifier).items()}
     assert gaps == {"DAILY": [(4, 4), (7, 9)], "THIRD": [(8, 12)]}
+
+
+def test_deployments_show_a_recorder_that_died_early_or_never_ran(verifier, record, register, pamqa, tmp_path):
+    stays = [("A", "Pond", 1, 10), ("A", "Pond", 20, 24), ("B", "Ridge", 1, 10)]
+    rows = [{"recorder": r, "site": s, "from": f"2024-06-{a:02}", "to": f"2024-06-{b}"} for r, s, a, b in stays]
+    pamqa("recordings", "deployments", "birds", build.table(tmp_path / "deployments.csv", rows))
+    record(*(f"A_202406{day:02}_050000.wav" for day in (2, 3, 4, 21, 22, 23)))
+    register()
+    gaps = {site: [(gap.first.day, gap.last.day) for gap in row.gaps] for site, row in calendar(verifier).items()}
+    assert gaps == {"Pond": [(5, 9)], "Ridge": [(2, 9)]}
 
 
 def test_days_are_the_sites_own_and_lead_to_their_recordings(project, verifier, record, register):
@@ -94,7 +105,7 @@ def test_the_pages_cost_the_same_for_any_number_of_sites(
     record(*(f"S{number}_20240612_050000.wav" for number in range(site_count)))
     register()
     for page in (EFFORT, LIST):
-        with django_assert_max_num_queries(13):
+        with django_assert_max_num_queries(14):
             assert "S1" in manager.get(page).text
 
 

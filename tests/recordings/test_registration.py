@@ -142,12 +142,12 @@ def test_the_audio_is_left_as_it_was(audio, record, register):
 def test_a_second_import_and_copies_add_nothing(project, audio, record, register):
     first = record(NAME)
     (audio / "backup").mkdir()
-    for copy in (f"backup/{NAME}", "POND_20240612_053000 - Copy.wav", "nice wren.wav"):
+    for copy in (f"backup/{NAME}", "POND_20240612_053000 - Copy.wav", "A nice wren.wav"):
         shutil.copy(first, audio / copy)
 
     assert outcomes(register()) == {"added": 1, "known": 3}
     assert outcomes(register()) == {"known": 4}
-    assert project.recordings.get().clock == "2024-06-12T05:30:00"
+    assert project.recordings.values_list("path", "site__name").get() == (str(first), "POND")
 
 
 @pytest.mark.parametrize("suffix", ["wav", "flac"])
@@ -245,6 +245,14 @@ def test_both_unicode_forms_of_a_name_are_one_site(project, audio, record, regis
         record(unicodedata.normalize(form, f"Forêt 鸟/Forêt_202406{day}_053000.wav"))
     register()
     assert [(site.name, site.recordings.count()) for site in project.sites.all()] == [("Forêt", 2)]
+
+
+def test_many_sites_on_one_schedule_are_not_compared_with_each_other(project, record, register, monkeypatch):
+    monkeypatch.setattr(registration, "FILES_AT_A_TIME", 1)
+    record(*(f"Site {number}/20240612_053000.wav" for number in range(5)))
+    loaded = []
+    monkeypatch.setattr(Recording, "from_db", lambda *row: loaded.append(row))
+    assert (register()["added"], loaded) == (5, [])
 
 
 def test_a_bad_pattern_is_refused_before_anything_is_stored(project, record, register):

@@ -125,6 +125,18 @@ def test_the_site_follows_a_corrected_clock(record, register, deploy, pamqa, sit
     assert list(sites().values()) == ["Ridge"]
 
 
+def test_one_deployments_clock_can_be_chosen_from_the_table(project, manager, moth, register, deploy):
+    deploy(f"recorder,site,from,to\n{'A' * 16},Pond,2024-06-01,2024-06-13\n{'A' * 16},Pond,2024-06-20,\n")
+    for day in (2, 12, 21):
+        moth(f"{day}.WAV", "A" * 16, f"05:00:00 {day:02}/06/2024")
+    register()
+    page = manager.get(
+        reverse("recordings:clock", args=["birds"]), {"deployment": Deployment.objects.earliest("pk").pk}
+    )
+    chosen = {"site": project.sites.get().pk, "recorder": "A" * 16, "first_day": "2024-06-02", "last_day": "2024-06-12"}
+    assert page.context["form"].initial == chosen
+
+
 def test_a_later_table_corrects_or_ends_what_an_earlier_one_said(deploy):
     deploy("recorder,site,from,to\nA,Pnod,2024-06-01,2024-06-13\nB,Marsh,2024-06-01,\n")
     deploy("recorder,site,from,to\nA,Pond,2024-06-01,2024-06-13\nB,Ridge,2024-07-01,\n")
