@@ -32,6 +32,7 @@ $(BIN)/python:
 	@echo "Installing pamqa's requirements into .venv…"
 	$(PIP) --requirement requirements/base.txt
 	$(PIP) --no-deps --editable .
+	$(BIN)/python -m compileall -q pamqa apps
 	@touch $@
 
 .venv/dev-ready: requirements/dev.txt .venv/run-ready

@@ -24,7 +24,7 @@ def models_refit(*, project: Project) -> list[ModelVersion]:
 
 def _refit(project: Project, origin: str) -> ModelVersion | None:
     last_review_id = project.reviews.aggregate(last=Max("pk"))["last"]
-    tags = project.tags.of_origin(origin).reviewable()
+    tags = project.tags.of_origin(origin).judged()
     judged = tags.filter(first_agrees__isnull=False, species__kind__in=NAMED_KINDS)
     if not judged.exists():
         return None

@@ -32,7 +32,7 @@ class Population:
             patterns.append(described.unique("pattern"))
             slim.append(batch.select("id", "species", "transcriber", "recording", pattern=described["pattern"]))
         self.patterns = pl.concat(patterns).unique("pattern").sort("pattern")
-        judged = read_frame(project.tags.filter(status__in=set(Status) - {Status.UNREVIEWED}), JUDGED)
+        judged = read_frame(project.tags.judged(), JUDGED)
         self.tags = pl.concat(slim).join(judged, on="id", how="left").sort("id")
         self.wrong = self.tags["wrong"].to_numpy()
         self.removed = (self.tags["status"] == Status.REJECTED).fill_null(False).to_numpy()

@@ -53,15 +53,15 @@ def tag_list(request: HttpRequest, member: Membership) -> HttpResponse:
             tags = tags.exclude(judged_at=None)
         tags = tags.order_by(*ORDERS[form.cleaned_data["order"] or "place"][1], "pk")
     page = _page(request, tags, 100)
-    data["source"] = origin
-    data["names"] = str(data["names"]).replace("all", "both")
+    selection = data.copy()
+    selection["source"], selection["names"] = origin, str(data["names"]).replace("all", "both")
     context = {
         "form": form,
         "page": page,
         "sealed": sealed_ids(member, page.object_list),
         "origin": origin,
         "origins": origins_of(project),
-        "selection": data.urlencode(),
+        "selection": selection.urlencode(),
     }
     return render(request, "browse/tags.html", context)
 

@@ -33,7 +33,7 @@ def samples_of(project: Project, origin: str, tag_ids: np.ndarray) -> Iterator[S
         drawn_ids = items["tag_id"].to_numpy()
         rows = np.minimum(np.searchsorted(tag_ids, drawn_ids), len(tag_ids) - 1)
         counted = (probability > 0) & (tag_ids[rows] == drawn_ids) & scope[rows]
-        left = scope & ~np.isin(tag_ids, _ids(project.tags.filter(judged_at__lt=draw.created_at)))
+        left = scope & ~np.isin(tag_ids, _ids(project.tags.judged().filter(judged_at__lt=draw.created_at)))
         left[rows[counted]] = False
         yield Sample(scope, left, rows[counted], 1 / probability[counted] - 1, draw.strategy == Strategy.RECORDINGS)
 

@@ -27,7 +27,8 @@ class TagFilterForm(forms.Form):
     authors = Picker("Authors")
     recognisers = Picker("Recognisers")
     names = forms.ChoiceField(
-        choices={"named": "Named species", "unknown": "Unknown codes", "both": "Both", "all": "Both, and noise"},
+        choices={"named": "Species", "unknown": "Unknown codes", "both": "Species or unknown", "all": "Anything"},
+        label="Tagged as",
         required=False,
     )
     from_date = forms.DateField(label="From", required=False, validators=SANE_DATES)

@@ -39,6 +39,7 @@ class Status(models.TextChoices):
 #: Tags with no first identification to judge. They enter no queue, no fit and no error rate.
 BORN_VERIFIED = (Status.VERIFIED_ELSEWHERE, Status.ADDED)
 VERIFIED = (Status.CONFIRMED, Status.CORRECTED, *BORN_VERIFIED)
+JUDGED = (Status.PENDING, Status.CONFIRMED, Status.CORRECTED, Status.REJECTED, Status.UNVERIFIABLE, Status.DISPUTED)
 
 
 class Source(models.Model):
@@ -92,6 +93,10 @@ class TagQuerySet(models.QuerySet["Tag"]):
 
     def reviewable(self) -> Self:
         return self.exclude(status__in=BORN_VERIFIED)
+
+    def judged(self) -> Self:
+        """Those with a standing verdict. The statuses are listed, so that their index serves."""
+        return self.filter(status__in=JUDGED)
 
     def rated(self) -> Self:
         """The tags that an error rate is about."""
