@@ -36,6 +36,7 @@ class Population:
         self.tags = pl.concat(slim).join(judged, on="id", how="left").sort("id")
         self.wrong = self.tags["wrong"].to_numpy()
         self.removed = (self.tags["status"] == Status.REJECTED).fill_null(False).to_numpy()
+        self.unsettled = self.tags["status"].is_in([Status.PENDING, Status.DISPUTED]).fill_null(False).to_numpy()
         self.recording = self.tags["recording"].to_numpy()
         self.samples = list(samples_of(project, origin, self.tags["id"].to_numpy())) if self.tags.height else []
 
@@ -51,7 +52,13 @@ class Population:
 
     def _rates(self, rows: np.ndarray | None) -> ErrorRates:
         return error_rates(
-            self.wrong, self.samples, self._predict, recording=self.recording, removed=self.removed, rows=rows
+            self.wrong,
+            self.samples,
+            self._predict,
+            recording=self.recording,
+            removed=self.removed,
+            unsettled=self.unsettled,
+            rows=rows,
         )
 
     @cached_property

@@ -11,17 +11,19 @@ from django.shortcuts import get_object_or_404, redirect, render
 from apps.agreement.risk import Risk
 from apps.browse.blindness import sealed_ids
 from apps.browse.forms import ORDERS, BrowseForm, RulingForm
+from apps.draws.models import Strategy
 from apps.projects.access import MANAGERS, project_view
 from apps.projects.models import Membership
 from apps.reviews.confusions import likely_confusions
 from apps.reviews.models import Review
 from apps.reviews.services import review_prepare, reviews_record
 from apps.tags.filters import matching
-from apps.tags.models import BORN_VERIFIED, Origin, Status, Tag
+from apps.tags.models import BORN_VERIFIED, JUDGED, Origin, Status, Tag
 from apps.tags.queries import chosen_origin, origins_of
 from apps.tags.serializers import TagSerializer, sound_of
 from apps.taxonomy.api import TaxonSerializer
 from apps.transcription.visibility import visible_tags
+from apps.verification.drawing import list_propose, queue_create
 from pamqa.forms import refusals_shown_on
 
 RELATED = ("project", "recording__site", "recording__project", "species", "accepted_species", "author", "recogniser")
@@ -52,6 +54,12 @@ def tag_list(request: HttpRequest, member: Membership) -> HttpResponse:
         if form.cleaned_data["order"] == "reviewed":
             tags = tags.exclude(judged_at=None)
         tags = tags.order_by(*ORDERS[form.cleaned_data["order"] or "place"][1], "pk")
+    is_reviewed = form.is_valid() and form.cleaned_data.get("status") in JUDGED
+    if request.method == "POST" and member.is_manager and is_reviewed:
+        with refusals_shown_on(form):
+            ids = list(tags.values_list("pk", flat=True))
+            proposal = list_propose(project=project, origin=origin, strategy=Strategy.AGAIN, tag_ids=ids)
+            return redirect(queue_create(name=f"Another verdict {project.queues.count() + 1}", proposal=proposal))
     page = _page(request, tags, 100)
     selection = data.copy()
     selection["source"], selection["names"] = origin, str(data["names"]).replace("all", "both")
@@ -61,6 +69,7 @@ def tag_list(request: HttpRequest, member: Membership) -> HttpResponse:
         "sealed": sealed_ids(member, page.object_list),
         "origin": origin,
         "origins": origins_of(project),
+        "is_reviewed": is_reviewed,
         "selection": selection.urlencode(),
     }
     return render(request, "browse/tags.html", context)

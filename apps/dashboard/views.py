@@ -43,6 +43,7 @@ def home(request: HttpRequest, member: Membership) -> HttpResponse:
         "count": sum(statuses.values()),
         "verified": sum(statuses.get(status, 0) for status in VERIFIED),
         "unreviewed": statuses.get(Status.UNREVIEWED, 0),
+        "pending": statuses.get(Status.PENDING, 0),
         "disputed": statuses.get(Status.DISPUTED, 0),
         "errors": statuses.get(Status.CORRECTED, 0) + statuses.get(Status.REJECTED, 0),
     }
@@ -75,6 +76,8 @@ def _next_step(member: Membership, recordings: dict, tags: dict, queues: list[Qu
         return NextStep("verify", "The verifiers are split on some tags.", "Settle the ties", to("browse:ties"))
     if any(row.left for row in queues):
         return NextStep("verify", "The open tags need another verifier.", "Invite a verifier", to("projects:members"))
+    if tags["pending"]:
+        return NextStep("verify", "Some tags need one more verdict.", "See them", to("browse:tags") + "?status=pending")
     if tags["unreviewed"] and not queues:
         return NextStep("verify", "Choose which tags to check first.", "Make a queue", to("verification:add"))
     return NextStep("export", "The queues are done, and the verified records are ready.", "Export", to("exports:list"))

@@ -14,6 +14,12 @@ class Strategy(models.TextChoices):
     RECORDINGS = "recordings", "Whole recordings"
     CALIBRATION = "calibration", "Calibration"
     IMPORTED = "imported", "Imported selection"
+    AGAIN = "again", "Another verdict"
+
+
+#: Lists of tags with no design behind them, which measure nothing.
+UNMEASURED = (Strategy.IMPORTED, Strategy.AGAIN)
+NOT_SAMPLES = (Strategy.SPECIES, *UNMEASURED)
 
 
 class Strata(models.TextChoices):
@@ -49,7 +55,7 @@ class Draw(models.Model):
     @property
     def is_sample(self) -> bool:
         """Whether every tag of it was drawn by chance, so that its order must be kept."""
-        return self.strategy not in (Strategy.SPECIES, Strategy.IMPORTED)
+        return self.strategy not in NOT_SAMPLES
 
     def scope(self) -> TagQuerySet:
         tags = self.project.tags.of_origin(self.origin).reviewable().filter(pk__lte=self.last_tag_id)

@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 from django.db.models import QuerySet
 
-from apps.draws.models import Draw, Strategy
+from apps.draws.models import UNMEASURED, Draw, Strategy
 from apps.projects.models import Project
+from apps.tags.models import Status
 from pamqa.bulk import read_frame
-from pamqa.stats.estimation import Sample, realised_probabilities
+from pamqa.stats.estimation import MIN_RANDOM_ANSWERS, Sample, realised_probabilities
 from pamqa.stats.sampling import Selection
 
 ITEM_SCHEMA = {
@@ -19,35 +20,54 @@ ITEM_SCHEMA = {
     "is_audit": pl.Boolean,
     "was_reached": pl.Boolean,
     "tag__status": pl.String,
+    "tag__wrong": pl.Float64,
+    "tag__author__user_id": pl.Int64,
 }
 
 
 def samples_of(project: Project, origin: str, tag_ids: np.ndarray) -> Iterator[Sample]:
-    """One sample for each draw that has enough answers, over the population `tag_ids`."""
-    for draw in project.draws.filter(origin=origin).exclude(strategy=Strategy.IMPORTED):
-        items = read_frame(draw.items.order_by("position"), ITEM_SCHEMA)
-        probability = _realised(draw, items)
-        if probability is None:
+    """The samples of the draws that have enough answers, over the population `tag_ids`."""
+    for draw in project.draws.filter(origin=origin).exclude(strategy__in=UNMEASURED):
+        items = read_frame(draw.items.order_by("position"), ITEM_SCHEMA).with_columns(
+            answered=pl.col("tag__wrong").is_not_null() | (pl.col("tag__status") == Status.UNVERIFIABLE.value),
+            author=pl.col("tag__author__user_id").fill_null(0),
+        )
+        reached = items.head(_reached(items, np.ones(items.height, dtype=bool)))
+        if reached.filter("answered", pl.col("is_audit") | draw.is_sample).height < MIN_RANDOM_ANSWERS:
             continue
         scope = np.isin(tag_ids, _ids(draw.scope())) if draw.filters else tag_ids <= draw.last_tag_id
-        drawn_ids = items["tag_id"].to_numpy()
-        rows = np.minimum(np.searchsorted(tag_ids, drawn_ids), len(tag_ids) - 1)
-        counted = (probability > 0) & (tag_ids[rows] == drawn_ids) & scope[rows]
-        left = scope & ~np.isin(tag_ids, _ids(project.tags.judged().filter(judged_at__lt=draw.created_at)))
-        left[rows[counted]] = False
-        yield Sample(scope, left, rows[counted], 1 / probability[counted] - 1, draw.strategy == Strategy.RECORDINGS)
+        had_verdict = np.isin(tag_ids, _ids(project.tags.judged().filter(judged_at__lt=draw.created_at)))
+
+        # A verifier passes over their own tags. Those are no chance non-response, but a sample that lags behind.
+        passed_over = set(reached.filter(~pl.col("answered"))["author"])
+        lagging = passed_over & set(draw.reviews.values_list("reviewer__user", flat=True).distinct())
+        for user_id in lagging:
+            own = np.isin(tag_ids, _ids(project.tags.filter(author__user=user_id)))
+            yield _sample(draw, items, (items["author"] == user_id).to_numpy(), tag_ids, scope & own, had_verdict)
+            scope = scope & ~own
+        yield _sample(draw, items, ~items["author"].is_in(list(lagging)).to_numpy(), tag_ids, scope, had_verdict)
 
 
 def _ids(tags: QuerySet) -> np.ndarray:
     return read_frame(tags, {"id": pl.Int64})["id"].to_numpy()
 
 
-def _realised(draw: Draw, items: pl.DataFrame) -> np.ndarray | None:
-    if items.is_empty():
-        return None
-    answered = (items["tag__status"] != "unreviewed").to_numpy()
-    unbroken = len(answered) if answered.all() else int(answered.argmin())
-    reached = max(unbroken, np.flatnonzero(items["was_reached"].to_numpy()).max(initial=-1) + 1)
+def _reached(items: pl.DataFrame, among: np.ndarray) -> int:
+    """How many places the work has come to: past every answer given in turn, and up to the first tag with none."""
+    waiting = np.flatnonzero(among & ~items["answered"].to_numpy())
+    in_turn = np.flatnonzero(among & items["was_reached"].to_numpy())
+    return int(max(waiting.min(initial=items.height), in_turn.max(initial=-1) + 1))
+
+
+def _sample(
+    draw: Draw, items: pl.DataFrame, among: np.ndarray, tag_ids: np.ndarray, scope: np.ndarray, had_verdict: np.ndarray
+) -> Sample:
     targeted = () if draw.is_sample else (items["rank"].to_numpy(), items["is_audit"].to_numpy())
     selection = Selection(np.arange(items.height), items["inclusion_probability"].to_numpy(), *targeted)
-    return realised_probabilities(selection, answered, reached, draw.frame_size)
+    answered, drawn_ids = items["answered"].to_numpy(), items["tag_id"].to_numpy()
+    probability = realised_probabilities(selection, answered, _reached(items, among), draw.frame_size, among=among)
+    rows = np.minimum(np.searchsorted(tag_ids, drawn_ids), len(tag_ids) - 1)
+    counted = (probability > 0) & (tag_ids[rows] == drawn_ids) & scope[rows]
+    left = scope & ~had_verdict
+    left[rows[counted]] = False
+    return Sample(scope, left, rows[counted], 1 / probability[counted] - 1, draw.strategy == Strategy.RECORDINGS)

@@ -54,12 +54,15 @@ def reviews_record(*, project: Project, reviews: Sequence[Review]) -> list[Revie
     """Append verdicts and settle their tags. Returns those stored: one that says nothing new is left out."""
     tags = _locked(Tag.objects.filter(pk__in={review.tag_id for review in reviews}))
     earlier = Review.objects.filter(tag__in=tags).select_related("reviewer").order_by("pk")
-    keys = {review.key for review in earlier if review.key}
+    keys = dict(Review.objects.filter(key__in=[r.key for r in reviews if r.key]).values_list("key", "tag"))
     latest = {(review.tag_id, review.reviewer.identity): review for review in earlier}
     fresh = []
     for review in reviews:
         slot = (review.tag_id, review.reviewer.identity)
+        if keys.get(review.key, review.tag_id) != review.tag_id:
+            raise Refusal(f"The key {review.key} belongs to a verdict on another tag. Make a new one for each.")
         if review.key not in keys and not _repeats(review, latest.get(slot)):
+            keys |= {review.key: review.tag_id} if review.key else {}
             latest[slot] = review
             fresh.append(review)
     if fresh:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from django.utils import timezone
 
-from apps.draws.models import DrawnTag
+from apps.draws.models import Draw, DrawnTag, Strategy
 from apps.projects.models import Project
 from apps.reviews.models import Review, Verdict
 from apps.tags.models import BORN_VERIFIED, Status, Tag
@@ -37,13 +37,22 @@ def tags_settle(*, project: Project, tags: Sequence[Tag]) -> None:
                 review.is_current = not review.is_current
                 flipped_reviews.append(review)
         for place in places[tag.pk]:
-            short = len(standing) < place.draw.verdicts_per_tag and not any(review.is_ruling for review in standing)
-            if place.is_open != (short or tag.status in (Status.UNREVIEWED, Status.PENDING)):
+            if place.is_open != (
+                tag.status in (Status.UNREVIEWED, Status.PENDING) or _wants_more(place.draw, standing)
+            ):
                 place.is_open = not place.is_open
                 flipped_places.append(place)
     update_rows(tags, DERIVED_FIELDS)
     update_rows(flipped_reviews, ["is_current"])
     update_rows(flipped_places, ["is_open"])
+
+
+def _wants_more(draw: Draw, standing: list[Review]) -> bool:
+    if any(review.is_ruling for review in standing):
+        return False
+    if draw.strategy == Strategy.AGAIN:
+        return all(review.created_at < draw.created_at for review in standing)
+    return len(standing) < draw.verdicts_per_tag
 
 
 def _standing(history: list[Review]) -> list[Review]:
@@ -59,6 +68,8 @@ def _derive(tag: Tag, standing: list[Review], project: Project) -> None:
     disagreeing = [review for review in decisive if review.verdict == Verdict.DISAGREE]
     needed = project.verdicts_to_settle + bool(disagreeing and project.disagreement_adds_verifier)
     votes = Counter(review.species_id or tag.species_id for review in decisive).most_common()
+    # Where a project wants several ears on a tag, one that cannot tell weighs against the others.
+    doubts = len(counted) - len(decisive) if project.verdicts_to_settle > 1 else 0
 
     tag.judged_at = (tag.judged_at or timezone.now()) if standing else None
     tag.wrong = len(disagreeing) / len(decisive) if decisive else None
@@ -68,9 +79,9 @@ def _derive(tag: Tag, standing: list[Review], project: Project) -> None:
         tag.status = Status.UNREVIEWED
     elif len(standing) < needed and not rulings:
         tag.status = Status.PENDING
-    elif not votes:
-        tag.status = Status.UNVERIFIABLE
-    elif len(votes) > 1 and votes[0][1] == votes[1][1]:
+    elif not votes or votes[0][1] < doubts:
+        tag.status, tag.wrong = Status.UNVERIFIABLE, None
+    elif votes[0][1] in (doubts, *(count for _, count in votes[1:])):
         tag.status = Status.DISPUTED
     else:
         tag.accepted_species_id = votes[0][0]

@@ -117,7 +117,7 @@ class Tag(models.Model):
     recogniser = models.ForeignKey(Recogniser, null=True, on_delete=models.PROTECT, related_name="tags", db_index=False)
     external_id = models.TextField(blank=True)
     tagged_on = models.DateField(default=timezone.localdate)
-    #: A permanent random number. It orders the audit, and names the record in archives.
+    #: A permanent random number. It names the record in archives.
     lot = models.BigIntegerField(default=new_lot)
 
     species = models.ForeignKey(Species, on_delete=models.PROTECT, related_name="tags")
@@ -158,6 +158,8 @@ class Tag(models.Model):
         indexes = [
             # Serves the counts on a project's home page and the export of verified records.
             models.Index(fields=["project", "status"], name="tag_by_status"),
+            # Serves the question whether a project of millions of machine tags has any by people.
+            models.Index(fields=["project"], condition=Q(score__isnull=True), name="tag_by_a_person"),
             # Serves the examples shown beside a tag.
             models.Index(
                 fields=["accepted_species"], condition=Q(accepted_species__isnull=False), name="tag_by_accepted_species"

@@ -1,7 +1,7 @@
 from django.http import HttpRequest
 
 from apps.projects.models import Project
-from apps.tags.models import Origin
+from apps.tags.models import Origin, Status
 
 
 def origins_of(project: Project) -> list[Origin]:
@@ -10,7 +10,9 @@ def origins_of(project: Project) -> list[Origin]:
 
 
 def usual_origin(project: Project) -> Origin:
-    return next(iter(origins_of(project)), Origin.HUMAN)
+    """People's tags if there are any. The animals that verifiers added to machine tags do not count."""
+    has_own = project.tags.of_origin(Origin.HUMAN).exclude(status=Status.ADDED).exists()
+    return Origin.MACHINE if not has_own and project.tags.of_origin(Origin.MACHINE).exists() else Origin.HUMAN
 
 
 def chosen_origin(request: HttpRequest, project: Project) -> Origin:

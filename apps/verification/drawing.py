@@ -2,6 +2,7 @@
 
 import math
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,7 @@ import polars as pl
 from django.db import transaction
 from django.db.models import Max
 from django.db.models.functions import Substr
+from more_itertools import chunked
 
 from apps.agreement.risk import Risk
 from apps.draws.models import Draw, DrawnTag, Strata, Strategy
@@ -85,9 +87,7 @@ def queue_propose(*, project: Project, design: Design) -> Proposal:
         model_version=risk.version_number,
         last_tag_id=Tag.objects.aggregate(last=Max("pk"))["last"] or 0,
     )
-    extra: dict[str, Any] = {} if draw.is_sample else {"lot": pl.Int64}
-    if design.strata:
-        extra |= [STRATUM_FIELDS[Strata(design.strata)]]
+    extra = dict([STRATUM_FIELDS[Strata(design.strata)]]) if design.strata else {}
     open_tags = draw.scope().filter(status=Status.UNREVIEWED).annotate(year=Substr("recording__clock", 1, 4))
     frame = risk.frame(open_tags, extra)
     if frame.is_empty():
@@ -101,6 +101,17 @@ def queue_propose(*, project: Project, design: Design) -> Proposal:
         tags = tags.with_columns(rank=pl.Series(chosen.rank), is_audit=pl.Series(chosen.is_audit))
     draw.frame_size, draw.size = frame.height, tags.height
     return Proposal(draw, tags)
+
+
+def list_propose(*, project: Project, origin: str, strategy: str, tag_ids: Sequence[int]) -> Proposal:
+    """A queue of just these tags, in this order."""
+    if not 0 < len(tag_ids) <= LARGEST_QUEUE:
+        raise Refusal(f"That is {len(tag_ids):,} tags, and a queue holds from 1 to {LARGEST_QUEUE:,}.")
+    risk = Risk(project, origin)
+    risks = pl.concat(risk.frame(Tag.objects.filter(pk__in=ids)) for ids in chunked(tag_ids, 20_000))
+    draw = Draw(project=project, origin=origin, strategy=strategy, seed=0, model_version=risk.version_number)
+    draw.last_tag_id, draw.frame_size, draw.size = max(tag_ids), len(tag_ids), len(tag_ids)
+    return Proposal(draw, pl.DataFrame({"id": tag_ids}).join(risks, on="id", maintain_order="left"))
 
 
 def _check(design: Design) -> None:
@@ -117,7 +128,8 @@ def _check(design: Design) -> None:
 
 
 def _select(frame: pl.DataFrame, design: Design, certain: np.ndarray) -> sampling.Selection:
-    rng = np.random.default_rng(design.seed)
+    # With the frame's size, so that a seed used again on a changed frame gives an unrelated draw.
+    rng = np.random.default_rng([design.seed, frame.height])
     risk, species = frame["risk"].to_numpy(), frame["species"].to_numpy()
     size, strata = design.size or USUAL_SAMPLE, None
     if design.strata:
@@ -128,7 +140,7 @@ def _select(frame: pl.DataFrame, design: Design, certain: np.ndarray) -> samplin
             order = sampling.species_order(risk, species, certain=certain)
             places_for_certain = math.ceil(certain.sum() * sampling.AUDIT_EVERY / (sampling.AUDIT_EVERY - 1))
             size = design.size + places_for_certain if design.size else LARGEST_QUEUE
-            return sampling.with_audit(order, frame["lot"].to_numpy(), size, rng)
+            return sampling.with_audit(order, size, rng)
         case Strategy.CALIBRATION:
             whole = sampling.calibration_sample(species, design.per_species, rng, certain=certain)
             if design.size is None or design.size >= len(whole.rows):
@@ -147,7 +159,9 @@ def queue_create(*, name: str, proposal: Proposal) -> Queue:
     draw, tags = proposal.draw, proposal.tags
     if not tidy(name):
         raise Refusal("Give the queue a name.")
-    draw.drawn_for_two = max(draw.verdicts_per_tag, draw.project.verdicts_to_settle) > 1
+    draw.drawn_for_two = (
+        draw.strategy != Strategy.AGAIN and max(draw.verdicts_per_tag, draw.project.verdicts_to_settle) > 1
+    )
     draw.save()
     stored = [column for column in ("inclusion_probability", "rank", "is_audit") if column in tags]
     items = tags.select(*stored, tag_id="id", p_agree=1 - pl.col("risk"), draw_id=draw.pk)

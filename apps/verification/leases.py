@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from apps.draws.models import DrawnTag
+from apps.draws.models import NOT_SAMPLES, DrawnTag
 from apps.projects.models import Membership
 from apps.reviews.models import Review
 from apps.verification.models import Lease, Queue
@@ -32,8 +32,8 @@ def free_for(queue: Queue, member: Membership) -> QuerySet[DrawnTag]:
 def leases_take(*, queue: Queue, member: Membership, count: int, one_species: bool = False) -> list[DrawnTag]:
     """Lease up to `count` tags, the member's unanswered ones first.
 
-    With `one_species` they are a grid: tags of the first one's species. An audit tag comes alone instead, because a
-    verdict given in bulk is too light to measure an error rate by.
+    With `one_species` they are a grid: tags of the first one's species. A tag of any audit or sample comes alone
+    instead, because a verdict given in bulk is too light to measure an error rate by.
     """
     if queue.is_closed:
         return []
@@ -41,10 +41,12 @@ def leases_take(*, queue: Queue, member: Membership, count: int, one_species: bo
     free = free_for(queue, member).select_related("tag__recording__site", "tag__species", "tag__author__user")
     mine = queue.leases.filter(user=member.user).values("tag")
     if one_species:
-        if (first := free.first()) is None:
+        drawn = DrawnTag.objects.filter(tag=OuterRef("tag"), is_open=True, draw__queue__is_closed=False)
+        marked = free.annotate(measures=Exists(drawn.filter(Q(is_audit=True) | ~Q(draw__strategy__in=NOT_SAMPLES))))
+        if (first := marked.first()) is None:
             return []
-        one = first.is_audit or queue.draw.is_sample
-        free = free.filter(pk=first.pk) if one else free.filter(is_audit=False, tag__species=first.tag.species_id)
+        together = marked.filter(measures=False, tag__species=first.tag.species_id)
+        free = free.filter(pk=first.pk) if first.measures else together
     places = list(free.filter(tag__in=mine)[:count])
     if len(places) < count:
         places += free.exclude(pk__in=[place.pk for place in places])[: count - len(places)]

@@ -1,5 +1,6 @@
 """How queues and their verifiers are getting on."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,9 +62,13 @@ def verifier_pace(reviews: QuerySet[Review]) -> list[Any]:
 def double_verdicts(project: Project) -> list[tuple[bool, bool]]:
     """Whether each of two verifiers agreed, on tags that were drawn for two before either had looked."""
     drawn = DrawnTag.objects.filter(draw__project=project, draw__drawn_for_two=True).values("tag")
-    doubled = project.reviews.filter(is_current=True, is_ruling=False, tag__in=drawn)
-    by_tag: dict[int, list[str]] = {}
-    for tag_id, verdict in doubled.order_by("pk").values_list("tag", "verdict"):
-        by_tag.setdefault(tag_id, []).append(verdict)
-    pairs = (verdicts[:2] for verdicts in by_tag.values() if len(verdicts) > 1)
+    reviews = project.reviews.filter(is_ruling=False, tag__in=drawn).order_by("pk")
+    by_tag: dict[int, dict[int, str]] = defaultdict(dict)
+    for tag_id, reviewer_id, verdict in reviews.values_list("tag", "reviewer", "verdict"):
+        # Each one's first verdict, unless it was a slip: a later one may have been given in sight of the other's.
+        if verdict == Verdict.UNDO:
+            by_tag[tag_id].pop(reviewer_id, None)
+        else:
+            by_tag[tag_id].setdefault(reviewer_id, verdict)
+    pairs = (list(verdicts.values())[:2] for verdicts in by_tag.values() if len(verdicts) > 1)
     return [(a == Verdict.AGREE, b == Verdict.AGREE) for a, b in pairs if Verdict.CANNOT_VERIFY not in (a, b)]

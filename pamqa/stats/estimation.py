@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from pamqa.stats.intervals import effective_size, korn_graubard
+from pamqa.stats.intervals import above_floor, effective_size
 from pamqa.stats.sampling import Selection, audit_probabilities
 
 #: A draw with fewer random answers says less than the model does, so it is not used yet.
@@ -53,25 +53,24 @@ class ErrorRates:
 
 
 def realised_probabilities(
-    selection: Selection, answered: np.ndarray, reached: int, frame_size: int
-) -> np.ndarray | None:
+    selection: Selection, answered: np.ndarray, reached: int, frame_size: int, *, among: np.ndarray | None = None
+) -> np.ndarray:
     """Return each served row's probability of having been answered by now, or 0 if it is not part of the sample.
 
     Only the first `reached` places count: a later tag that some other queue answered was not reached by chance.
-    Unanswered places among them are non-response. None means that too little has been answered to use the draw.
+    Unanswered places among them are non-response. `among` limits all this to rows that are answered at their own pace.
     """
-    counted = answered & (np.arange(len(answered)) < reached)
+    among = np.ones(len(answered), dtype=bool) if among is None else among
+    counted = among & answered & (np.arange(len(answered)) < reached)
     result = np.zeros(len(answered))
     if selection.rank is None or selection.is_audit is None:
-        result[counted] = selection.probability[counted] * counted.mean()
-        random_answers = counted.sum()
-    else:
-        design = audit_probabilities(selection.rank[:reached], selection.is_audit[:reached], frame_size)
-        for part in (design == 1, design < 1):
-            if part.any():
-                result[:reached][part] = design[part] * counted[:reached][part] * counted[:reached][part].mean()
-        random_answers = (counted & selection.is_audit).sum()
-    return result if random_answers >= MIN_RANDOM_ANSWERS else None
+        result[counted] = selection.probability[counted] * counted.sum() / max(among.sum(), 1)
+        return result
+    design = audit_probabilities(selection.rank[:reached], selection.is_audit[:reached], frame_size)
+    for part in (among[:reached] & (design == 1), among[:reached] & (design < 1)):
+        if part.any():
+            result[:reached][part] = design[part] * counted[:reached][part] * counted[:reached][part].mean()
+    return result
 
 
 def error_rates(
@@ -81,19 +80,20 @@ def error_rates(
     *,
     recording: np.ndarray,
     removed: np.ndarray,
+    unsettled: np.ndarray,
     rows: np.ndarray | None = None,
 ) -> ErrorRates:
     """Estimate the share of wrong tags as tagged, and after the errors found are corrected or removed.
 
-    `wrong` is 1 or 0 for a reviewed tag and NaN for the others; `removed` marks tags that a verdict struck out.
-    `rows`, sorted, limits the estimate to a species or a transcriber. Unreviewed tags that no sample stands for are
-    predicted.
+    `wrong` is 1 or 0 for a reviewed tag and NaN for the others; `removed` marks tags that a verdict struck out,
+    and `unsettled` those whose verdicts have corrected nothing yet. `rows`, sorted, limits the estimate to a species
+    or a transcriber. Unreviewed tags that no sample stands for are predicted.
     """
     if rows is None:
         rows = np.arange(len(wrong))
     else:
         samples = [_restricted(sample, rows) for sample in samples]
-        wrong, recording, removed = wrong[rows], recording[rows], removed[rows]
+        wrong, recording, removed, unsettled = wrong[rows], recording[rows], removed[rows], unsettled[rows]
     samples = [sample for sample in samples if sample.weight.sum() >= MIN_REPRESENTED * sample.left.sum()]
     unreviewed = np.isnan(wrong)
     errors = np.nan_to_num(wrong)
@@ -101,14 +101,15 @@ def error_rates(
     for sample in samples:
         covered |= sample.scope
 
-    left = np.zeros(3)
+    left = np.full(3, errors[unsettled].sum())
     measurable, unmeasured = int((unreviewed & covered).sum()), unreviewed & ~covered
     if measurable:
-        left += np.clip(_total_errors(errors, samples, recording) - errors[covered].sum(), 0, measurable)
+        seen = float(errors[covered].sum())
+        left += np.clip(_total_errors(errors, samples, recording, at_least=seen) - seen, 0, measurable)
     if unmeasured.any():
         left += predict(rows[unmeasured])
 
-    found, kept = float(errors.sum()), len(wrong) - int(removed.sum())
+    found, kept = float(errors[~unsettled].sum()), len(wrong) - int(removed.sum())
     return ErrorRates(
         original=Rate(*((found + left) / len(wrong)).tolist()),
         remaining=Rate(*(left / max(kept, 1)).tolist()),
@@ -127,7 +128,9 @@ def _restricted(sample: Sample, rows: np.ndarray) -> Sample:
     return Sample(sample.scope[rows], sample.left[rows], place[inside], sample.weight[inside], sample.by_recording)
 
 
-def _total_errors(errors: np.ndarray, samples: Sequence[Sample], recording: np.ndarray) -> np.ndarray:
+def _total_errors(
+    errors: np.ndarray, samples: Sequence[Sample], recording: np.ndarray, *, at_least: float
+) -> np.ndarray:
     """The errors among all tags that the samples cover, with 95% bounds.
 
     Each draw estimates that total by itself, from the verdicts it started with and its own answers, so it is unbiased
@@ -161,4 +164,4 @@ def _total_errors(errors: np.ndarray, samples: Sequence[Sample], recording: np.n
     used = weight > 0
     share = min(float(np.sum(weight[used] * errors[used])) / left, 1.0)
     size = effective_size(errors[used] - share, spread[used] / left, cluster[used], share)
-    return known + left * np.array([share, *korn_graubard(share, size)])
+    return known + left * np.array(above_floor(share, size, round((at_least - known) / left, 12)))

@@ -26,6 +26,23 @@ def korn_graubard(share: float, effective_size: float, *, level: float = 0.95) -
     return float(low), float(high)
 
 
+def above_floor(share: float, effective_size: float, floor: float) -> tuple[float, float, float]:
+    """Return an estimate and its Korn-Graubard bounds, for a proportion that is known to be at least `floor`.
+
+    Cutting at the floor would leave nothing above it whenever the sample came out low. So the upper bound is that of
+    the part of the distribution that is still possible, and the estimate is at least that part's lower quartile.
+    """
+    from scipy.special import betaincc, betainccinv
+
+    low, high = korn_graubard(share, effective_size)
+    if not 0 < floor < 1 or share >= 1:
+        return share, low, high
+    shape = share * effective_size + 1, (1 - share) * effective_size
+    possible = max(float(betaincc(*shape, floor)), 1e-300)
+    quartile, high = betainccinv(*shape, [0.75 * possible, 0.025 * possible]).tolist()
+    return max(share, quartile), low, high
+
+
 def effective_size(residual: np.ndarray, spread: np.ndarray, cluster: np.ndarray, share: float) -> float:
     """Return the size of the simple random sample that would estimate `share` as precisely as this sample does.
 

@@ -146,16 +146,17 @@ def species_order(risk: np.ndarray, species: np.ndarray, *, certain: np.ndarray)
     return np.lexsort((-risk, group, -mean_risk[group], ~certain))
 
 
-def with_audit(order: np.ndarray, lot: np.ndarray, size: int, rng: np.random.Generator) -> Selection:
+def with_audit(order: np.ndarray, size: int, rng: np.random.Generator) -> Selection:
     """Serve `size` rows in the targeted `order`, giving one unpredictable place in ten to the audit.
 
-    The audit takes rows in the order of `lot`, their permanent random numbers, passing over those already served.
-    Wherever the work stops, the audited rows beyond the targeted part are a simple random sample of that remainder.
+    The audit takes rows in random order, passing over those already served. Wherever the work stops, the audited rows
+    beyond the targeted part are a simple random sample of that remainder. The order is the draw's own: with one order
+    for good, a second audit would find the old tags' early places used up, and take new tags only.
     """
     size = min(size, len(order))
     block_starts = np.arange(0, size, AUDIT_EVERY)
     is_audit = np.isin(np.arange(size), block_starts + rng.integers(AUDIT_EVERY, size=len(block_starts)))
-    targeted, audited = iter(order[:size].tolist()), iter(np.argsort(lot)[:size].tolist())
+    targeted, audited = iter(order[:size].tolist()), iter(rng.choice(len(order), size, replace=False).tolist())
     served: dict[int, None] = {}
     for audit in is_audit:
         served[next(row for row in (audited if audit else targeted) if row not in served)] = None

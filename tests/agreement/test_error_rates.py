@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 from scipy.stats import binomtest
 
@@ -12,8 +11,6 @@ def wrong(project):
     """The ids of the wrong tags: four in five of the rare species', and one in twenty of the common one's."""
     rows = [{"species": "PHVI" if n < 50 else "WTSP", "author": f"Observer {n % 2}"} for n in range(1000)]
     tags = build.tags(project, rows)
-    for tag, lot in zip(tags, np.random.default_rng(4).permutation(1000).tolist(), strict=True):
-        project.tags.filter(pk=tag.pk).update(lot=lot)
     return {tag.pk for n, tag in enumerate(tags) if (n % 5 < 4 if n < 50 else n % 20 == 0)}
 
 
@@ -50,6 +47,7 @@ def test_targeted_verdicts_do_not_move_a_measured_rate(project, verifier, wrong)
     for tag in picked:
         build.verdict(tag, "A", "disagree")
     after = verifier.get(URL).json()
+    assert before["original"]["estimate"] > 0.05
     assert after["original"]["estimate"] == pytest.approx(before["original"]["estimate"])
     assert after["remaining"]["estimate"] == pytest.approx(before["remaining"]["estimate"] - 0.015)
 
@@ -87,3 +85,30 @@ def test_machine_tags_start_from_their_scores(project, verifier):
     build.tags(project, [{"score": 0.2}, {"score": 0.6}])
     assert verifier.get(URL + "?source=machine").json()["original"]["estimate"] == pytest.approx(0.6, abs=0.001)
     assert [verifier.get(URL + query).status_code for query in ("", "?source=robot")] == [404, 400]
+
+
+@pytest.mark.parametrize("strategy", ["random", "species"])
+def test_a_verifiers_own_tags_are_not_measured_by_other_peoples(project, as_role, strategy):
+    tags = build.tags(project, [{"author": "ann" if n % 2 else "bob"} for n in range(600)])
+    wrong = {tag.pk for tag in tags[::6]}
+    queue = build.queue(project, strategy, size=400)
+    rates = work(as_role("verifier", "ann"), queue, wrong, 400)
+    assert (rates["basis"], rates["measured_share"]) == ("partly_measured", 0.5)
+    rates = work(as_role("verifier", "cai"), queue, wrong, 100)
+    assert rates["basis"] == "measured"
+    assert rates["original"]["low"] < 1 / 6 < rates["original"]["high"]
+    assert rates["original"]["estimate"] == pytest.approx(1 / 6, abs=0.05)
+
+
+def test_verdicts_that_settle_nothing_neither_measure_nor_correct(project, verifier):
+    project.verdicts_to_settle = 2
+    project.save()
+    build.tags(project, ["OVEN"] * 20)
+    tags = build.served(build.queue(project, "random"))
+    for tag in tags:
+        build.verdict(tag, "A", "cannot_verify")
+    assert verifier.get(URL).json()["basis"] == "predicted"
+    for tag in tags:
+        build.verdict(tag, "A", "disagree")
+    rates = verifier.get(URL).json()
+    assert (rates["remaining"]["estimate"], rates["errors_found"]) == (1, 0)

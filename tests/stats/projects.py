@@ -27,7 +27,6 @@ class SimulatedProject:
         commonness = rng.lognormal(0, 1.5, 60)
         self.species = rng.choice(60, size, p=commonness / commonness.sum())
         self.recording = np.sort(rng.integers(size // 12, size=size))
-        self.lot = rng.random(size)
         known = rng.normal(0, 0.8, 60)[self.species] + 1.35 * (rng.random(size) < 0.09)
         unknown = rng.normal(0, 0.8, 60)[self.species] + rng.normal(0, 0.7, size // 12)[self.recording]
         self.risk = 1 / (1 + np.exp(2.4 - known))
@@ -38,7 +37,7 @@ class SimulatedProject:
         rng, risk, species, recording = self.rng, self.risk[frame], self.species[frame], self.recording[frame]
         none = np.zeros(len(frame), dtype=bool)
         if strategy == "species":
-            return sampling.with_audit(sampling.species_order(risk, species, certain=none), self.lot[frame], size, rng)
+            return sampling.with_audit(sampling.species_order(risk, species, certain=none), size, rng)
         if strategy == "calibration":
             return sampling.calibration_sample(species, sampling.CALIBRATION_TAGS, rng, certain=none)
         if strategy == "recordings":
@@ -69,14 +68,13 @@ class SimulatedProject:
         samples = []
         for strategy, scope, in_frame, selection, drawn, reached in self.queues:
             probability = realised_probabilities(selection, ~np.isnan(self.wrong[drawn]), reached, in_frame.sum())
-            if probability is not None:
-                counted, left = probability > 0, in_frame.copy()
-                left[drawn[counted]] = False
-                samples.append(
-                    Sample(scope, left, drawn[counted], 1 / probability[counted] - 1, strategy == "recordings")
-                )
-        removed = np.zeros(self.size, dtype=bool)
-        return error_rates(self.wrong, samples, no_prediction, recording=self.recording, removed=removed, rows=rows)
+            counted, left = probability > 0, in_frame.copy()
+            left[drawn[counted]] = False
+            samples.append(Sample(scope, left, drawn[counted], 1 / probability[counted] - 1, strategy == "recordings"))
+        none = np.zeros(self.size, dtype=bool)
+        return error_rates(
+            self.wrong, samples, no_prediction, recording=self.recording, removed=none, unsettled=none, rows=rows
+        )
 
 
 def one_queue(strategy, done):
@@ -97,6 +95,13 @@ def tags_arrive_later(project):
     project.work("random", 300)
 
 
+def worse_tags_after_an_audit(project):
+    early = np.arange(project.size) < project.size // 2
+    project.truth[~early] = np.maximum(project.truth[~early], project.rng.random((~early).sum()) < 0.15)
+    project.work("species", 1000, scope=early)
+    project.work("species", 1000)
+
+
 def sample_then_targeted(project):
     project.work("random", 400, 0.5)
     project.learn()
@@ -108,6 +113,7 @@ SCENARIOS = {
     "calibration, weighted and species in turn": a_season,
     "half a sample, then most of a species queue": sample_then_targeted,
     "more tags after the first draw": tags_arrive_later,
+    "worse tags after the first audit": worse_tags_after_an_audit,
 }
 
 
@@ -136,7 +142,6 @@ def inclusion_z_scores(strategy, draws):
     project = SimulatedProject(np.random.default_rng(0), 600)
     frame, counts, stored, certain = np.arange(600), np.zeros(600), np.zeros(600), np.zeros(600)
     for _ in range(draws):
-        project.lot = project.rng.random(600)
         selection = project.select(strategy, 150, frame)
         counts[selection.rows] += 1
         stored[selection.rows] += selection.probability

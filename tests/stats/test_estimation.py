@@ -65,3 +65,12 @@ def test_kappa_is_statsmodels_kappa():
 def test_verifiers_who_always_agree_with_the_tag_have_no_kappa():
     assert kappa([(True, True)] * 9).estimate is None
     assert kappa([]) is None
+
+
+def test_finding_more_errors_than_a_sample_foresaw_does_not_mean_that_none_are_left():
+    project = SimulatedProject(np.random.default_rng(3))
+    project.work("random", 60)
+    foreseen = project.rates().original.high * project.size
+    project.wrong[np.flatnonzero(np.isnan(project.wrong))[: round(foreseen)]] = 1
+    remaining = project.rates().remaining
+    assert 0 < remaining.estimate < remaining.high

@@ -44,9 +44,7 @@ def test_the_first_half_of_a_weighted_sample_is_no_riskier_than_the_second():
 @given(st.integers(1, 300), st.integers(1, 400), st.integers(0, 99))
 def test_a_targeted_queue_gives_one_place_in_ten_to_the_audit(tags, size, seed):
     rng = np.random.default_rng(seed)
-    lot = rng.random(tags)
-    chosen = sampling.with_audit(np.arange(tags), lot, size, rng)
+    chosen = sampling.with_audit(np.arange(tags), size, rng)
     assert len(set(chosen.rows)) == len(chosen.rows) == min(tags, size)
     assert all(block.sum() == 1 for block in chosen.is_audit[: len(chosen.rows) // 10 * 10].reshape(-1, 10))
     assert (np.diff(chosen.rows[~chosen.is_audit]) > 0).all()
-    assert (np.diff(lot[chosen.rows[chosen.is_audit]]) > 0).all()

@@ -187,3 +187,38 @@ def test_the_schema_describes_the_loop(client, db, capsys):
     paths = client.get("/api/v1/schema/").json()["paths"]
     assert {"/api/v1/queues/{queue_id}/next/", "/api/v1/projects/{slug}/error-rate/"} <= set(paths)
     assert capsys.readouterr().err == ""
+
+
+def test_a_key_cannot_serve_two_tags(project, queue, verifier):
+    key = str(uuid.uuid4())
+    answers = [post(verifier, queue, tag=tag, verdict="agree", key=key).status_code for tag in take(verifier, queue, 2)]
+    assert answers == [201, 400]
+
+
+def test_a_managers_ruling_does_not_rewrite_kappa(project, manager):
+    tags = build.tags(project, ["CHSP"] * 3)
+    build.queue(project, "calibration")
+    for tag, verdict in zip(tags, ("agree", "agree", "disagree"), strict=True):
+        build.verdict(build.verdict(tag, "A"), "manager", verdict)
+    build.verdict(tags[2], "manager", is_ruling=True)
+    assert manager.get("/p/birds/queues/").context["kappa"].alike == pytest.approx(2 / 3)
+
+
+def test_a_grid_leaves_out_the_tags_of_another_queues_sample(project, verifier):
+    build.tags(project, ["CHSP"] * 40)
+    sampled = {tag.pk for tag in build.served(build.queue(project, "random", size=10))}
+    queue = build.queue(project)
+    while len(shown := take(verifier, queue, 48, grid="true")) == 1:
+        post(verifier, queue, tag=shown[0], verdict="agree")
+    assert len(shown) > 20
+    assert not sampled & set(shown)
+
+
+def test_reviewed_tags_can_be_queued_for_another_verifier(project, manager, verifier):
+    faint, _ = build.tags(project, ["CHSP"] * 2)
+    build.verdict(faint, "manager", "cannot_verify")
+    manager.post("/p/birds/tags/?status=cannot_verify")
+    queue = project.queues.get()
+    assert (take(manager, queue), take(verifier, queue, 5)) == ([], [faint.pk])
+    post(verifier, queue, tag=faint.pk, verdict="agree")
+    assert (project.tags.get(pk=faint.pk).status, queue.draw.items.get().is_open) == ("confirmed", False)
