@@ -10,6 +10,7 @@ from apps.projects.access import project_view
 from apps.projects.models import Membership
 from apps.tags.models import VERIFIED, Status
 from apps.tags.queries import origins_of
+from apps.transcription.progress import next_task
 from apps.verification.models import Queue
 from apps.verification.progress import QueueProgress, queue_progress
 
@@ -66,8 +67,10 @@ def _next_step(member: Membership, recordings: dict, tags: dict, queues: list[Qu
 
     if waiting := next((row for row in queues if row.has_work), None):
         return NextStep("verify", f"“{waiting.queue}” is waiting for you.", "Start verifying", waiting.queue.work_url)
+    if task := next_task(member):
+        return NextStep("tags", f"{task.recording} is yours to transcribe.", "Start tagging", task.get_absolute_url())
     if not member.is_manager:
-        return NextStep("", "Nothing is waiting for you. A manager will make a queue when there is more to do.")
+        return NextStep("", "Nothing is waiting for you. Tasks and queues appear here when a manager makes them.")
     if not recordings["count"]:
         return NextStep("recordings", "Begin with a folder of audio.", "Add recordings", to("recordings:register"))
     if not tags["count"]:

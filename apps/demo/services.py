@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from apps.accounts.services import operator_ensure
 from apps.agreement.fitting import models_refit
-from apps.demo import exams, recordings
+from apps.demo import exams, recordings, transcription
 from apps.demo.season import SITES, TRANSCRIBERS, season_write
 from apps.draws.models import Strategy
 from apps.exams.services import exam_score_record
@@ -64,6 +64,7 @@ def demo_create() -> Project:
     _listen(_queue(project, "Whole recordings (simulated verdicts)", Strategy.RECORDINGS, size=50), songs, truth, rng)
     exams.add_to_demo(project)
     recordings.add_to_demo(project)
+    transcription.add_to_demo(project)
     models_refit(project=project)
     _queue(project, "Whole recordings", Strategy.RECORDINGS, size=40, seed=SEED + 1)
     _queue(project, "Weighted sample", Strategy.WEIGHTED, size=60)

@@ -1,6 +1,7 @@
 /** The exam screen: listen, type a species, Enter, and on to the next. */
 import { $, bindActions, clamp, clock, counted, element } from "../dom.js";
 import { outbox } from "../outbox.js";
+import "../saving.js";
 import { prefs } from "../prefs.js";
 import "../shortcuts.js";
 import { whyNot } from "../sound/media.js";
@@ -134,14 +135,6 @@ function tick() {
   finishLate();
 }
 
-function showSaving() {
-  const [count, light] = [outbox.waiting.length, $(".saving")];
-  const stuck = count && outbox.trouble;
-  light.dataset.state = stuck ? "stuck" : count ? "pending" : "saved";
-  light.textContent = stuck ? `⚠ ${count} not saved yet. Kept here, and retried` : count ? `Saving ${count}…` : "✓ All saved";
-  $("#sign-in").hidden = stuck !== "login";
-}
-
 // The second half of a double press would land on a sound that nobody has heard.
 const deliberately = (action) => () => performance.now() - movedAt > DOUBLE_PRESS_MS && action();
 
@@ -177,9 +170,7 @@ paper.addEventListener("change", () => {
   tick();
 });
 paper.addEventListener("trouble", ({ detail }) => Object.assign($("#trouble"), { hidden: false, textContent: whyNot(detail) }));
-outbox.addEventListener("change", showSaving);
 // A practice answer left over from before a reload has its feedback once it is delivered.
 if (practice && outbox.waiting.length) outbox.drained().then(() => paper.read());
 setInterval(tick, 250);
-showSaving();
 paper.read();

@@ -1,7 +1,7 @@
 /** What the three verifying screens share: their addresses, the saved light, the clock and the guard on keys. */
 import { getJson, newKey, request } from "../api.js";
 import { $, counted } from "../dom.js";
-import { outbox } from "../outbox.js";
+import "../saving.js";
 import "../shortcuts.js";
 import { player } from "../sound/player.js";
 
@@ -89,15 +89,5 @@ export function showTrouble(error) {
   $("#no-next").textContent = error?.isFinal ? error.message : "The server cannot be reached. Trying again…";
   if (error?.status === 401) $("#sign-in").hidden = false;
 }
-
-function showSaving() {
-  const [count, light] = [outbox.waiting.length, $(".saving")];
-  const stuck = count && outbox.trouble;
-  light.dataset.state = stuck ? "stuck" : count ? "pending" : "saved";
-  light.textContent = stuck ? `⚠ ${count} not saved yet. Kept here, and retried` : count ? `Saving ${count}…` : "✓ All saved";
-  $("#sign-in").hidden = stuck !== "login";
-}
-outbox.addEventListener("change", showSaving);
-showSaving();
 
 addEventListener("pagehide", () => request(`${queueApi}next/`, { method: "DELETE", keepalive: true }).catch(() => {}));
