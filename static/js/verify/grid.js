@@ -78,6 +78,7 @@ function show(tags) {
   if (!cells.length) return grid.removeAttribute("aria-activedescendant");
   screen.stopwatch.lap();
   select(0);
+  screen.offerConfusions(tags[0], (taxon) => mark("disagree", taxon));
   showExamples(tags[0]);
   if (isAlone && prefs.get("autoplay") && navigator.userActivation?.hasBeenActive) cells[0].stage.play();
 }

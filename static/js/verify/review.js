@@ -1,6 +1,6 @@
 /** The review screen: one tag, one key. */
 import { getJson, newKey } from "../api.js";
-import { $, bindActions, clock, element } from "../dom.js";
+import { $, bindActions, clock } from "../dom.js";
 import { outbox } from "../outbox.js";
 import { prefs } from "../prefs.js";
 import { Stage } from "../sound/stage.js";
@@ -49,10 +49,7 @@ function open(next) {
   describe();
   stage.show(tag);
   if (prefs.get("autoplay") && navigator.userActivation?.hasBeenActive) stage.play();
-  const choices = (tag.confusions ?? []).map((taxon, index) =>
-    element("button", { class: "small", "data-key": index + 1, onclick: () => decide("disagree", taxon) }, element("kbd", {}, `${index + 1}`), taxon.common_name),
-  );
-  $("#confusions").replaceChildren(choices.length ? element("span", { class: "muted small" }, "Or it is") : "", ...choices);
+  screen.offerConfusions(tag, (taxon) => decide("disagree", taxon));
   showExamples(tag);
 }
 

@@ -1,6 +1,6 @@
 /** What the three verifying screens share: their addresses, the saved light, the clock and the guard on keys. */
 import { getJson, newKey, request } from "../api.js";
-import { $, counted } from "../dom.js";
+import { $, counted, element } from "../dom.js";
 import "../saving.js";
 import "../shortcuts.js";
 import { player } from "../sound/player.js";
@@ -63,6 +63,14 @@ export function isDeliberate() {
   const sincePress = performance.now() - lastPress;
   if (sincePress > DOUBLE_PRESS_MS) lastPress = performance.now();
   return sincePress > DOUBLE_PRESS_MS;
+}
+
+/** Put what the tag is likeliest to be instead on the number keys. */
+export function offerConfusions(tag, choose) {
+  const choices = (tag.confusions ?? []).map((taxon, index) =>
+    element("button", { class: "small", "data-key": index + 1, onclick: () => choose(taxon) }, element("kbd", {}, `${index + 1}`), taxon.common_name),
+  );
+  $("#confusions").replaceChildren(choices.length ? element("span", { class: "muted small" }, "Or it is") : "", ...choices);
 }
 
 export function showLeft(left, noun = "tag") {
