@@ -14,6 +14,8 @@ class TableKind:
     importer: str
     hint: str
     then: tuple[str, str]
+    #: Whether the agreement model is fitted again afterwards.
+    changes_model: bool = False
 
     def run(self, upload: Upload) -> dict[str, Any]:
         return import_string(f"apps.imports.{self.importer}")(upload)
@@ -23,7 +25,8 @@ KINDS = {
     "tags": TableKind(
         "Tags",
         "tags.tags_import",
-        "A WildTrax report, or a table with recording, start_s and species. The audio can come before or after.",
+        "From WildTrax, BirdNET (also Pi and Go), HawkEars, Raven, Audacity, Kaleidoscope, Song Scope or Whombat, or "
+        "any CSV or Excel sheet. The audio can come before or after.",
         ("Choose tags to verify", "verification:add"),
     ),
     "sites": TableKind(
@@ -38,17 +41,26 @@ KINDS = {
         "A table with tag_id (or recording and start_s), verdict and corrected_species. A queue's selection, filled "
         "in, is one.",
         ("See the queues", "verification:list"),
+        changes_model=True,
     ),
     "exam-scores": TableKind(
         "Exam scores",
         "lists.exam_scores_import",
         "A table with name, score and, if known, date.",
         ("See the authors", "browse:people"),
+        changes_model=True,
     ),
     "traits": TableKind(
         "Species traits",
         "lists.traits_import",
         "A table with species and any of tone, pattern, max_frequency_khz and of_concern.",
+        ("See the species", "taxonomy:list"),
+        changes_model=True,
+    ),
+    "checklist": TableKind(
+        "Checklist",
+        "checklist.checklist_import",
+        "A table with scientific_name, common_name or code, or a BirdNET species list. Its codes are remembered.",
         ("See the species", "taxonomy:list"),
     ),
     "selection": TableKind(

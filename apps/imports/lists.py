@@ -2,12 +2,15 @@
 
 from typing import Any
 
-from django.db import transaction
+import polars as pl
 
+from apps.exams.models import ExamScore
 from apps.exams.services import exam_score_record
+from apps.imports import journal
+from apps.imports.models import Import
 from apps.imports.upload import Upload
 from apps.projects.models import Site
-from apps.projects.services import people_ensure, project_lock
+from apps.projects.services import people_ensure
 from apps.projects.sites import SiteIndex, site_save
 from apps.taxonomy.names import SpeciesIndex
 from pamqa.errors import Refusal
@@ -19,16 +22,19 @@ SITE_FIELDS = ("latitude", "longitude", "uncertainty_m", "timezone")
 
 
 def sites_import(upload: Upload) -> dict[str, Any]:
-    """Add sites, and bring known ones up to date. An empty cell changes nothing."""
-    table = read_sites(upload.path)
-    upload.refuse_rows(table.refused)
-    added = 0
-    with transaction.atomic():
-        project_lock(upload.project.pk)
-        sites = SiteIndex(upload.project)
-        for row in table.frame.iter_rows(named=True):
-            site = sites.find(row["site"]) or Site(project=upload.project, name=row["site"])
-            added += site.pk is None
+    rows = upload.read(read_sites)
+    with upload.storing("sites") as record:
+        added = sites_store(record, rows)
+    return _result(upload, added, "site", rows.height - added, "for known sites")
+
+
+def sites_store(record: Import, rows: pl.DataFrame) -> int:
+    """Add sites, bring known ones up to date, and return how many are new. An empty cell changes nothing."""
+    project = record.project
+    with journal.noting(record, edits=[project.sites.all()]):
+        sites = SiteIndex(project)
+        for row in rows.iter_rows(named=True):
+            site = sites.find(row["site"]) or Site(project=project, name=row["site"])
             if row["latitude"] is not None and (row["latitude"], row["longitude"]) != (site.latitude, site.longitude):
                 site.timezone = ""
             for field in SITE_FIELDS:
@@ -36,40 +42,47 @@ def sites_import(upload: Upload) -> dict[str, Any]:
                     setattr(site, field, row[field])
             site.is_hidden = site.is_hidden if row["hidden"] is None else row["hidden"]
             sites.by_key[site_save(site=site).key] = site
-    return _result(upload, added, "site", {"for known sites": table.frame.height - added})
+    return len(journal.added_ids(record, Site))
 
 
-@transaction.atomic
 def exam_scores_import(upload: Upload) -> dict[str, Any]:
-    table = read_exam_scores(upload.path)
-    upload.refuse_rows(table.refused)
-    people = people_ensure(project=upload.project, names=table.frame["name"])
-    added = sum(
-        exam_score_record(person=people[row["name"]], percent=row["score"], taken_on=row["date"])
-        for row in table.frame.iter_rows(named=True)
-    )
-    return _result(upload, added, "exam score", {"already here": table.frame.height - added})
+    project, rows = upload.project, upload.read(read_exam_scores)
+    scores = ExamScore.objects.filter(person__project=project)
+    with upload.storing("exam-scores") as record, journal.noting(record, edits=[scores], additions=[project.people]):
+        people = people_ensure(project=project, names=rows["name"])
+        # A person has one score a day, so of several rows the last counts.
+        person = pl.col("name").replace_strict({name: person.pk for name, person in people.items()}, default=None)
+        latest = rows.filter(pl.struct(person, "date").is_last_distinct())
+        added = sum(
+            exam_score_record(person=people[row["name"]], percent=row["score"], taken_on=row["date"])
+            for row in latest.iter_rows(named=True)
+        )
+    return _result(upload, added, "exam score", rows.height - added, "already here")
 
 
-@transaction.atomic
 def traits_import(upload: Upload) -> dict[str, Any]:
-    table = read_traits(upload.path)
-    upload.refuse_rows(table.refused)
-    index, stored = SpeciesIndex(upload.project), 0
-    for row in table.frame.iter_rows(named=True):
-        try:
-            species = index.require(row["species"])
-        except Refusal as refusal:
-            upload.refuse(row["line"], str(refusal))
-            continue
-        for field in ("tone", "pattern", "max_frequency_hz", "of_concern"):
-            if row[field] not in (None, ""):
-                setattr(species, field, row[field])
-        species.song_is_model_labelled &= not (row["tone"] and row["pattern"])
-        species.save()
-        stored += 1
-    return _result(upload, stored, "species' row", {})
+    project, rows = upload.project, upload.read(read_traits)
+    stored = known = 0
+    with upload.storing("traits") as record, journal.noting(record, edits=[project.species.all()]):
+        index = SpeciesIndex(project)
+        for row in rows.iter_rows(named=True):
+            try:
+                species = index.require(row["species"])
+            except Refusal as refusal:
+                upload.refuse(row, str(refusal))
+                continue
+            before = journal.fields_of(species)
+            for field in ("tone", "pattern", "max_frequency_hz", "of_concern"):
+                if row[field] not in (None, ""):
+                    setattr(species, field, row[field])
+            species.song_is_model_labelled &= not (row["tone"] and row["pattern"])
+            if journal.fields_of(species) == before:
+                known += 1
+            else:
+                species.save()
+                stored += 1
+    return _result(upload, stored, "species' row", known, "already here")
 
 
-def _result(upload: Upload, added: int, noun: str, other_rows: dict[str, int]) -> dict[str, Any]:
-    return {"summary": upload.summary(added, noun, other_rows), "added": added, "refused": upload.refused}
+def _result(upload: Upload, added: int, noun: str, known: int, about_known: str) -> dict[str, Any]:
+    return upload.finish({"summary": upload.summary(added, noun, {about_known: known}), "added": added, "known": known})

@@ -4,61 +4,104 @@ import uuid
 from collections import Counter
 from typing import Any
 
-from django.db import transaction
+import polars as pl
 from more_itertools import chunked
 
-from apps.draws.models import Draw
+from apps.draws.models import Draw, DrawnTag
+from apps.imports import journal
+from apps.imports.models import Import
 from apps.imports.upload import Upload
-from apps.projects.models import Project
+from apps.projects.models import Person
 from apps.projects.services import people_ensure
 from apps.reviews.models import Review, Verdict
 from apps.reviews.services import review_prepare, reviews_record
 from apps.tags.lookup import TagFinder
 from apps.tags.models import Tag
-from apps.taxonomy.names import SpeciesIndex
+from apps.taxonomy.names import SpeciesIndex, taxon_key
 from pamqa.errors import Refusal
 from pamqa.formats.reviews import read_reviews
+from pamqa.formats.tag_reference import REFERENCE
+from pamqa.taxonomy.taxon import Taxon, name_key
 
 UNNAMED_VERIFIER = "Unnamed verifier"
 
 
 def reviews_import(upload: Upload) -> dict[str, Any]:
-    project, table = upload.project, read_reviews(upload.path)
-    upload.refuse_rows(table.refused)
-    rows = table.frame.filter(table.frame["verdict"] != "")
+    table = upload.read(read_reviews)
+    rows = table.filter(table["verdict"] != "")
     rows = rows.with_columns(rows["reviewer"].replace("", upload.author or UNNAMED_VERIFIER))
-    people = people_ensure(project=project, names=rows["reviewer"].unique(maintain_order=True))
-    species, repeats = SpeciesIndex(project), Counter[str]()
-    added, tag_ids = 0, set()
-    for number, part in enumerate(rows.iter_slices(2000)):
-        upload.progress.update(number * 2000, rows.height)
-        batch = part.rows(named=True)
-        finder, reviews = TagFinder(project, species, batch), []
-        for row in batch:
-            try:
-                tag = finder.find(row)
-                name = _correction(row, tag, species)
-                reviewer = people[row["reviewer"]]
-                review = review_prepare(
-                    tag=tag, reviewer=reviewer, verdict=row["verdict"], species_name=name, species=species
-                )
-            except Refusal as refusal:
-                upload.refuse(row["line"], str(refusal))
-                continue
-            # The same row always makes the same key, so that a file imported twice adds nothing.
-            said = f"{tag.lot} {reviewer.pk} {review.verdict} {review.species_id} {row['reviewed_at']} {row['comment']}"
-            repeats[said] += 1
-            review.key = uuid.uuid5(project.uid, f"{said} {repeats[said]}")
-            review.seconds, review.comment = row["seconds"], row["comment"]
-            review.created_at = row["reviewed_at"] or review.created_at
-            reviews.append(review)
-        tag_ids |= {review.tag_id for review in reviews}
-        added += len(reviews_record(project=project, reviews=_not_from_here(reviews)))
-    _credit_draw(project, tag_ids, set(rows["queue"].unique()) - {""})
+    offered = rows.height
+    # A row that only repeats its reviewer's last on that tag is never stored, so it must not look new the next time.
+    said = pl.struct("verdict", "corrected_species", "comment")
+    rows = rows.filter(said.ne_missing(said.shift().over(*REFERENCE, "reviewer")))
+    refused_before = upload.refused
+    with upload.storing("reviews") as record:
+        importer = ReviewImporter(upload, record)
+        for number, part in enumerate(rows.iter_slices(2000)):
+            upload.progress.update(number * 2000, rows.height)
+            with journal.noting(record, additions=[upload.project.people, upload.project.species]):
+                importer.add(part.rows(named=True))
+        with journal.noting(record):
+            _credit_draw(record, importer.tag_ids, set(rows["queue"].unique()) - {""})
+        added = len(journal.added_ids(record, Review))
 
-    known, blank = rows.height - added - upload.refused + len(table.refused), table.frame.height - rows.height
+    known, blank = offered - added - (upload.refused - refused_before), table.height - offered
     summary = upload.summary(added, "verdict", {"already here": known, "with no verdict": blank})
-    return {"summary": summary, "added": added, "known": known, "refused": upload.refused}
+    return upload.finish({"summary": summary, "added": added, "known": known})
+
+
+class ReviewImporter:
+    def __init__(self, upload: Upload, record: Import) -> None:
+        self.upload, self.project, self.record = upload, upload.project, record
+        self.species, self.repeats = SpeciesIndex(self.project), Counter[str]()
+        self.tag_ids: set[int] = set()
+        undone = self.project.imports.filter(kind="reviews").exclude(undo_summary="")
+        #: The rows of imports that were undone. They stay as history, and do not stop the same rows coming again.
+        self.withdrawn = {pk for earlier in undone for pk in journal.added_ids(earlier, Review)}
+
+    def add(self, rows: list[dict[str, Any]]) -> None:
+        people = people_ensure(project=self.project, names=[row["reviewer"] for row in rows])
+        finder, reviews = TagFinder(self.project, self.species, rows), []
+        for row in rows:
+            try:
+                reviews.append(self._review(row, finder.find(row), people[row["reviewer"]]))
+            except Refusal as refusal:
+                self.upload.refuse(row, str(refusal))
+        self.tag_ids |= {review.tag_id for review in reviews}
+        stored = reviews_record(project=self.project, reviews=self._not_from_here(reviews))
+        journal.note(self.record, Review, added=(review.pk for review in stored))
+
+    def _review(self, row: dict[str, Any], tag: Tag, reviewer: Person) -> Review:
+        name, verdict = _correction(row, tag, self.species), row["verdict"]
+        # The tag's name and the correction may have been found to be one species since the table was written.
+        was_answered = taxon_key(Taxon(tag.verbatim_name)) in self.species.answers
+        if verdict == Verdict.DISAGREE and was_answered and name and self.species.find(name) == tag.species:
+            verdict = Verdict.AGREE
+        review = review_prepare(tag=tag, reviewer=reviewer, verdict=verdict, species_name=name, species=self.species)
+        # The same row always makes the same key, so that a file imported twice adds nothing.
+        correction = name_key(row["corrected_species"] or row["species"]) if name else ""
+        said = f"{tag.lot} {reviewer.pk} {row['verdict']} {correction} {row['reviewed_at']} {row['comment']}"
+        self.repeats[said] += 1
+        review.key = uuid.uuid5(self.project.uid, f"{said} {self.repeats[said]}")
+        review.seconds, review.comment = row["seconds"], row["comment"]
+        review.created_at = row["reviewed_at"] or review.created_at
+        return review
+
+    def _not_from_here(self, reviews: list[Review]) -> list[Review]:
+        """Leave out the rows of the project's own export."""
+        stored = Review.objects.filter(tag__in={review.tag_id for review in reviews})
+        own, spent = set(), set()
+        for pk, key, *said, moment in stored.values_list("pk", "key", "tag", "reviewer", "verdict", "created_at"):
+            if pk in self.withdrawn:
+                spent.add(key)
+            else:
+                own.add((*said, moment.replace(microsecond=0)))
+        for review in reviews:
+            while review.key and review.key in spent:
+                review.key = uuid.uuid5(review.key, "again")
+        return [
+            r for r in reviews if (r.tag_id, r.reviewer_id, r.verdict, r.created_at.replace(microsecond=0)) not in own
+        ]
 
 
 def _correction(row: dict[str, Any], tag: Tag, species: SpeciesIndex) -> str:
@@ -69,25 +112,17 @@ def _correction(row: dict[str, Any], tag: Tag, species: SpeciesIndex) -> str:
     return name and species.ensure(name=name).written_name
 
 
-def _not_from_here(reviews: list[Review]) -> list[Review]:
-    """Leave out the rows of the project's own export."""
-    stored = Review.objects.filter(tag__in={review.tag_id for review in reviews})
-    fields = stored.values_list("tag", "reviewer", "verdict", "created_at")
-    own = {(*rest, moment.replace(microsecond=0)) for *rest, moment in fields}
-    return [
-        review
-        for review in reviews
-        if (review.tag_id, review.reviewer_id, review.verdict, review.created_at.replace(microsecond=0)) not in own
-    ]
-
-
-@transaction.atomic
-def _credit_draw(project: Project, tag_ids: set[int], queue_names: set[str]) -> None:
+def _credit_draw(record: Import, tag_ids: set[int], queue_names: set[str]) -> None:
     """Count the verdicts as a draw's own if the table names its queue, or holds only tags that it sampled."""
-    for draw in project.draws.select_related("queue"):
+    for draw in record.project.draws.select_related("queue"):
         if draw.queue.name in queue_names or _holds_all(draw, tag_ids):
             for ids in chunked(tag_ids, 5000):
-                draw.items.filter(tag__in=ids).update(was_reached=True)
+                places = draw.items.filter(tag__in=ids, was_reached=False)
+                edits = [
+                    (pk, {"was_reached": False}, {"was_reached": True}) for pk in places.values_list("pk", flat=True)
+                ]
+                journal.note(record, DrawnTag, edited=edits)
+                places.update(was_reached=True)
 
 
 def _holds_all(draw: Draw, tag_ids: set[int]) -> bool:

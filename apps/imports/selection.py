@@ -1,5 +1,6 @@
 """A list of tags that was chosen elsewhere, as a queue."""
 
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -8,20 +9,35 @@ from more_itertools import chunked
 
 from apps.agreement.risk import Risk
 from apps.draws.models import Draw, Strategy
+from apps.imports import journal
 from apps.imports.upload import Upload
+from apps.projects.models import Project
 from apps.tags.lookup import TagFinder
 from apps.tags.models import BORN_VERIFIED, Origin, Tag
 from apps.taxonomy.names import SpeciesIndex
 from apps.verification.drawing import LARGEST_QUEUE, Proposal, queue_create
+from apps.verification.models import Queue
 from pamqa.errors import Refusal
 from pamqa.formats.selection import read_selection
-from pamqa.text import counted
 
 
 def selection_import(upload: Upload) -> dict[str, Any]:
-    project, table = upload.project, read_selection(upload.path)
-    upload.refuse_rows(table.refused)
-    rows = table.frame.filter("selected")
+    rows = upload.read(read_selection).filter("selected")
+    chosen, origin = _chosen(upload, rows)
+    with upload.storing("selection") as record, journal.noting(record, additions=[upload.project.draws]):
+        earlier = _same_draw(upload.project, list(chosen))
+        queue = earlier.queue if earlier else _queue(upload, chosen, origin)
+    added = 0 if earlier else len(chosen)
+    summary = upload.summary(added, "tag", {f"in queue {queue.pk} already": len(chosen) - added})
+    if added and not upload.is_preview:
+        summary += f" They are queue {queue.pk}."
+    result = {"summary": summary, "size": len(chosen), "added": added, "known": len(chosen) - added}
+    return upload.finish(result if upload.is_preview else result | {"id": queue.pk})
+
+
+def _chosen(upload: Upload, rows: pl.DataFrame) -> tuple[dict[int, float | None], Origin]:
+    """Each tag's id and inclusion probability, in the table's order."""
+    project = upload.project
     if rows.height > LARGEST_QUEUE:
         raise Refusal(f"That is {rows.height:,} tags, and a queue holds at most {LARGEST_QUEUE:,}.")
     species, chosen, origins = SpeciesIndex(project), {}, set()
@@ -33,7 +49,7 @@ def selection_import(upload: Upload) -> dict[str, Any]:
                 if tag.status in BORN_VERIFIED:
                     raise Refusal("That tag was verified before it came here.")
             except Refusal as refusal:
-                upload.refuse(row["line"], str(refusal))
+                upload.refuse(row, str(refusal))
                 continue
             chosen[tag.pk] = row["inclusion_probability"]
             origins.add(Origin.HUMAN if tag.score is None else Origin.MACHINE)
@@ -41,14 +57,19 @@ def selection_import(upload: Upload) -> dict[str, Any]:
         raise Refusal(
             "A queue holds people's tags or machine tags, not both." if origins else "No row names a tag here."
         )
+    return chosen, origins.pop()
 
-    for draw in project.draws.filter(strategy=Strategy.IMPORTED, size=len(chosen)):
-        if list(draw.items.order_by("position").values_list("tag", flat=True)) == list(chosen):
-            summary = f"Queue {draw.queue.pk} holds these tags already."
-            counts = {"size": draw.size, "added": 0, "known": draw.size, "refused": upload.refused}
-            return {"summary": summary, "id": draw.queue.pk, **counts}
 
-    risk = Risk(project, origin := origins.pop())
+def _same_draw(project: Project, tag_ids: list[int]) -> Draw | None:
+    for draw in project.draws.filter(strategy=Strategy.IMPORTED, size=len(tag_ids)):
+        if list(draw.items.order_by("position").values_list("tag", flat=True)) == tag_ids:
+            return draw
+    return None
+
+
+def _queue(upload: Upload, chosen: dict[int, float | None], origin: Origin) -> Queue:
+    project = upload.project
+    risk = Risk(project, origin)
     risks = pl.concat(risk.frame(Tag.objects.filter(pk__in=ids)) for ids in chunked(chosen, 20_000))
     tags = pl.DataFrame(list(chosen.items()), {"id": pl.Int64, "inclusion_probability": pl.Float64}, orient="row")
     draw = Draw(
@@ -62,7 +83,4 @@ def selection_import(upload: Upload) -> dict[str, Any]:
         size=len(chosen),
     )
     proposal = Proposal(draw, tags.join(risks, on="id", maintain_order="left"))
-    queue = queue_create(name=upload.path.stem, proposal=proposal)
-    refused = f"; {counted(upload.refused, 'row')} refused" if upload.refused else ""
-    summary = f"Queue {queue.pk} holds {counted(draw.size, 'tag')}{refused}."
-    return {"summary": summary, "id": queue.pk, "size": draw.size, "added": draw.size, "refused": upload.refused}
+    return queue_create(name=Path(upload.name).stem, proposal=proposal)

@@ -1,98 +1,142 @@
-"""Storing a table of tags, with the recordings, sites, people and tasks that it names."""
+"""Storing tables of tags, with the people, species and tasks that they name."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from datetime import datetime, timedelta, timezone, tzinfo
 from typing import Any
 
 import polars as pl
-from django.db import transaction
 from more_itertools import chunked
 
-from apps.imports.upload import Upload
+from apps.imports import journal
+from apps.imports.folders import Folders
+from apps.imports.lists import sites_store
+from apps.imports.models import Import
+from apps.imports.questions import questions_about
+from apps.imports.recordings import RecordingFinder
+from apps.imports.tag_preview import tag_preview
+from apps.imports.upload import TRIAL_ROWS, Upload
 from apps.imports.wildtrax import already_imported
-from apps.projects.services import people_ensure, project_lock
-from apps.projects.sites import SiteIndex
-from apps.recordings.matching import RecordingIndex, Reference, is_guessed
+from apps.projects.services import people_ensure
 from apps.recordings.models import Recording
 from apps.recordings.services import zone_question
 from apps.tags.models import Source, Status, Task
 from apps.tags.store import TagStore
-from apps.taxonomy.models import Kind
-from apps.taxonomy.names import SpeciesIndex
-from pamqa.audio.names import parse_name
-from pamqa.errors import Refusal
-from pamqa.formats.tags import read_tags
+from apps.taxonomy.names import NAME_COLUMNS, SpeciesIndex
+from pamqa.formats.files import tables_at
+from pamqa.formats.sites import read_sites
+from pamqa.formats.tag_rows import Defaults
+from pamqa.formats.tags import TagFile, read_tag_files
+from pamqa.formats.wildtrax import LocationReport
 from pamqa.text import counted, tidy
-from pamqa.zones import in_zone
 
 UNNAMED_RECOGNISER = "Unnamed recogniser"
-NAME_COLUMNS = ["name", "scientific_name", "common_name", "code"]
-RECORDING_COLUMNS = ["recording", "site", "recorded_clock", "utc_offset_s"]
-COPIED = "external_id start_s end_s low_hz high_hz vocalization abundance individual comment needs_review score"
+COPIED = (
+    "external_id start_s end_s low_hz high_hz channel vocalization abundance individual comment needs_review score "
+    "recording_id species_id author_id recogniser_id task_id verbatim_name"
+)
 
 
 def tags_import(upload: Upload) -> dict[str, Any]:
-    table = read_tags(upload.path)
-    upload.refuse_rows(table.refused)
-    importer = TagImporter(upload, table.format)
-    done = 0
-    for batch in table.batches():
-        upload.progress.update(done, table.row_count)
-        importer.add(batch)
-        done += batch.height
-    upload.progress.update(done, table.row_count)
-    if not importer.source.tags.exists():
-        importer.source.delete()
+    table, locations = _read(upload)
+    siteless = (batch.filter(site="").select("folder", "recording").unique() for batch in table.batches())
+    folders = Folders(path for paths in siteless for path in paths.iter_rows())
+    with upload.storing("tags") as record:
+        for frame in locations:
+            sites_store(record, frame)
+        importer, done = TagImporter(upload, record, table.format, folders), 0
+        for batch in table.batches():
+            if upload.is_preview:
+                batch = batch.head(TRIAL_ROWS - done)
+            else:
+                upload.progress.update(done, table.row_count)
+            importer.add(batch)
+            done += batch.height
+            if upload.is_preview and done == TRIAL_ROWS:
+                break
+        result = _result(upload, record, table, importer)
+    if upload.is_preview:
+        result |= tag_preview(upload, table)
+    return upload.finish(result)
 
-    counts, result = importer.counts, zone_question(upload.project)
-    if unresolved := [str(s) for s in upload.project.species.filter(kind=Kind.UNRESOLVED, pk__in=importer.species_ids)]:
-        shown = ", ".join(unresolved[:8]) + (", …" if len(unresolved) > 8 else "")
-        result["warnings"].append(f"Kept as written, because no list has them: {shown}. See the Species page.")
-    notes = {"known": "already here", "effort": "saying that nothing was heard"}
-    summary = upload.summary(counts["added"], "tag", {text: counts[key] for key, text in notes.items()})
+
+def _read(upload: Upload) -> tuple[TagFile, list[pl.DataFrame]]:
+    """The tags, and the sites of any location reports that came with them in a WildTrax download."""
+    defaults, locations = Defaults(upload.author, upload.species, upload.site), []
+    with tables_at(upload.path, upload.mapping) as files:
+        table = read_tag_files(files, defaults, lambda: upload.progress.update(0, 0))
+        for file, error in table.skipped:
+            if isinstance(error, LocationReport):
+                sites = read_sites(file)
+                upload.refuse_rows(sites.refused)
+                locations.append(sites.frame)
+            else:
+                upload.skip_files([(file, error)])
+    upload.refuse_rows(table.refused)
+    upload.row_count, upload.outline = table.row_count, table.outline
+    return table, locations
+
+
+def _result(upload: Upload, record: Import, table: TagFile, importer: "TagImporter") -> dict[str, Any]:
+    # Counted from what is stored, so that an import that was stopped and run again tells of both parts.
+    added = importer.source.tags.count()
+    counts = {"added": added, "known": max(importer.counts["tags"] - added, 0), "views": table.view_count}
+    counts |= {name: importer.counts[name] for name in ("effort", "verified")}
+    counts["new_recordings"] = len(journal.added_ids(record, Recording))
+    if not added:
+        importer.source.delete()
+        record.source = None
+
+    notes = {
+        "known": "already here",
+        "effort": "saying that nothing was heard",
+        "views": "repeating a box in another view",
+    }
+    summary = upload.summary(added, "tag", {text: counts[key] for key, text in notes.items()})
     if counts["verified"]:
         summary += f" {counted(counts['verified'], 'row')} came marked as verified."
-    return result | {"summary": summary, "format": table.format, "refused": upload.refused, **counts}
+    result = zone_question(upload.project)
+    if names := [question.written for question in questions_about(upload.project, importer.species_ids)]:
+        shown = ", ".join(names[:8]) + (", …" if len(names) > 8 else "")
+        result["warnings"].append(
+            f"Kept as written, because they are unknown or fit several species: {shown}. Say what they mean on the "
+            "Names page, or with: pamqa names"
+        )
+    return result | counts | {"summary": summary, "format": table.format, "names_to_answer": names}
 
 
 class TagImporter:
-    def __init__(self, upload: Upload, table_format: str) -> None:
-        self.upload, self.project = upload, upload.project
-        self.source = self.project.sources.create(kind=Source.Kind.IMPORT, name=upload.name, format=table_format)
+    def __init__(self, upload: Upload, record: Import, table_format: str, folders: Folders) -> None:
+        self.upload, self.project, self.record = upload, upload.project, record
+        with journal.noting(record):
+            record.refresh_from_db(fields=["source"])
+            said = {"kind": Source.Kind.IMPORT, "name": upload.name, "format": table_format[:100]}
+            self.source = record.source = record.source or self.project.sources.create(**said)
+            record.save(update_fields=["source"])
         self.store = TagStore(self.source)
+        self.recordings = RecordingFinder(upload, record, folders)
         self.species = SpeciesIndex(self.project)
         self.species_ids: set[int] = set()
-        self.counts = Counter(added=0, known=0, effort=0, verified=0)
+        self.counts = Counter[str]()
 
     def add(self, rows: pl.DataFrame) -> None:
-        is_machine = pl.col("score").is_not_null()
-        maker = pl.coalesce(pl.col("recogniser", "author").replace("", None), pl.lit(self.upload.author))
-        rows = self._with_recordings(rows).with_columns(
-            author=pl.when(~is_machine).then(maker), recogniser=pl.when(is_machine).then(maker)
-        )
-        people = people_ensure(project=self.project, names=rows["author"].drop_nulls().unique(maintain_order=True))
-        rows = _looked_up(rows, ["author"], "author_id", lambda name: people[name].pk if name in people else None)
-        rows = _looked_up(rows, ["recogniser"], "recogniser_id", self._recogniser_id)
-        rows = self._with_tasks(rows)
-
+        project, rows = self.project, self.recordings.with_recordings(rows)
         self.counts["effort"] += int(rows["is_effort"].sum())
-        rows = self._inside_their_audio(rows.filter(~pl.col("is_effort")))
-        rows = _looked_up(rows, NAME_COLUMNS, "species_id", self._species_id)
-        self.counts["verified"] += int(rows["verified"].sum())
-        fresh = rows.filter(~already_imported(self.source, rows, self.upload.progress))
-        added = self.store.add(
-            fresh.select(
-                *COPIED.split(),
-                *(f"{name}_id" for name in ("recording", "species", "author", "recogniser", "task")),
-                verbatim_name=pl.coalesce(pl.col("name", "code", "common_name", "scientific_name").replace("", None)),
-                status=pl.when("verified")
-                .then(pl.lit(Status.VERIFIED_ELSEWHERE.value))
-                .otherwise(pl.lit("unreviewed")),
-                accepted_species_id=pl.when("verified").then("species_id"),
-            )
-        )
-        self.counts.update(added=added, known=rows.height - added)
+        rows = self._inside_their_audio(rows)
+        tasks = Task.objects.filter(recording__project=project)
+        with journal.noting(self.record, additions=[project.people, project.recognisers, project.species, tasks]):
+            people = people_ensure(project=project, names=rows["author"].unique(maintain_order=True))
+            rows = _looked_up(rows, ["author"], "author_id", lambda name: people[name].pk if name in people else None)
+            rows = self._with_tasks(rows).filter(~pl.col("is_effort"))
+            rows = rows.with_columns(recogniser=pl.when(pl.col("score").is_not_null()).then("recogniser"))
+            rows = _looked_up(rows, ["recogniser"], "recogniser_id", self._recogniser_id)
+            rows = _looked_up(rows, NAME_COLUMNS, "species_id", self._species_id)
+
+        self.counts.update(tags=rows.height, verified=int(rows["verified"].sum()))
+        rows = rows.with_columns(verbatim_name=pl.coalesce(pl.col(name).replace("", None) for name in NAME_COLUMNS))
+        rows = rows.filter(~already_imported(self.upload, self.record, self.store.with_splits_answered(rows)))
+        status = pl.when("verified").then(pl.lit(Status.VERIFIED_ELSEWHERE.value)).otherwise(pl.lit("unreviewed"))
+        accepted = pl.when("verified").then("species_id")
+        self.store.add(rows.select(*COPIED.split(), status=status, accepted_species_id=accepted))
 
     def _species_id(self, name: str, scientific: str, common: str, code: str) -> int:
         species = self.species.ensure(name=name, scientific=scientific, common=common, code=code)
@@ -102,64 +146,30 @@ class TagImporter:
     def _recogniser_id(self, name: str | None) -> int | None:
         if name is None:
             return None
-        return self.project.recognisers.get_or_create(name=tidy(name)[:200] or UNNAMED_RECOGNISER)[0].pk
-
-    def _with_recordings(self, rows: pl.DataFrame) -> pl.DataFrame:
-        known = pl.col("latitude", "longitude", "recording_duration_s").drop_nulls().first()
-        named = rows.group_by(RECORDING_COLUMNS, maintain_order=True).agg(known, pl.col("site_is_hidden").any())
-        found = [outcome for part in named.iter_slices(2000) for outcome in self._recordings(part)]
-        outcomes = pl.DataFrame(
-            found, {"recording_id": pl.Int64, "audio_s": pl.Float64, "fault": pl.String}, orient="row"
-        )
-        rows = _joined(rows, named.select(RECORDING_COLUMNS).hstack(outcomes), RECORDING_COLUMNS)
-        for line, fault in rows.drop_nulls("fault").select("line", "fault").iter_rows():
-            self.upload.refuse(line, fault)
-        return rows.filter(pl.col("fault").is_null())
-
-    @transaction.atomic
-    def _recordings(self, named: pl.DataFrame) -> list[tuple[int | None, float | None, str | None]]:
-        project_lock(self.project.pk)
-        sites, rows = SiteIndex(self.project), named.rows(named=True)
-        references = [_reference(row, sites, self.upload.clock_zone) for row in rows]
-        hidden = {ref.site.pk for row, ref in zip(rows, references, strict=True) if ref.site and row["site_is_hidden"]}
-        self.project.sites.filter(pk__in=hidden).update(is_hidden=True)
-        index = RecordingIndex(self.project, references)
-        outcomes: list[Recording | str] = []
-        for row, reference in zip(rows, references, strict=True):
-            try:
-                recording = index.find(reference)
-            except Refusal as refusal:
-                outcomes.append(str(refusal))
-                continue
-            is_new = recording is None
-            recording = recording or Recording(project=self.project, name=reference.name, stem=reference.stem)
-            if _complete(recording, reference, row, sites) and recording.pk:
-                recording.save()
-            if is_new:
-                index.add(recording)
-            outcomes.append(recording)
-        Recording.objects.bulk_create({id(r): r for r in outcomes if isinstance(r, Recording) and not r.pk}.values())
-        return [
-            (None, None, r) if isinstance(r, str) else (r.pk, r.duration_s if r.path else None, None) for r in outcomes
-        ]
+        name, known = tidy(name)[:200] or UNNAMED_RECOGNISER, self.project.recognisers
+        return (known.filter(name__iexact=name).first() or known.create(name=name)).pk
 
     def _inside_their_audio(self, rows: pl.DataFrame) -> pl.DataFrame:
-        beyond = (pl.col("start_s") >= pl.col("audio_s")).fill_null(False)
-        for line, start_s, audio_s in rows.filter(beyond).select("line", "start_s", "audio_s").iter_rows():
-            self.upload.refuse(line, f"The tag starts at {start_s:g} s, and its recording ends at {audio_s:g} s.")
+        beyond = (pl.col("start_s") >= pl.col("audio_s")).fill_null(False) & ~pl.col("is_effort")
+        for row in rows.filter(beyond).select("file", "line", "start_s", "audio_s").iter_rows(named=True):
+            cause = f"The tag starts at {row['start_s']:g} s, and its recording ends at {row['audio_s']:g} s."
+            self.upload.refuse(row, cause)
         return rows.filter(~beyond)
 
-    @transaction.atomic
     def _with_tasks(self, rows: pl.DataFrame) -> pl.DataFrame:
-        project_lock(self.project.pk)
-        rows = rows.rename({"task_id": "task"})
+        """A task says that a person listened, so a machine's rows have none."""
+        is_persons = (pl.col("score").is_null() & (pl.col("recogniser") == "")) | (pl.col("author") != "")
+        rows = rows.rename({"task_id": "task"}).with_columns(task=pl.when(is_persons).then("task"))
         keys = ["recording_id", "task"]
-        named = rows.filter((pl.col("task") != "") | pl.col("is_effort")).unique(
-            keys, keep="first", maintain_order=True
-        )
+        named = rows.filter(is_persons, (pl.col("task") != "") | pl.col("is_effort"))
+        named = named.unique(keys, keep="first", maintain_order=True)
         tasks: dict[tuple, Task] = {}
         for ids in chunked(named["recording_id"].unique(), 5000):
-            tasks |= {(task.recording_id, task.external_id): task for task in Task.objects.filter(recording__in=ids)}
+            imported = Task.objects.filter(recording__in=ids).order_by("-pk")
+            tasks |= {
+                (task.recording_id, task.external_id, task.external_id or task.transcriber_id): task
+                for task in imported
+            }
         fresh = [
             Task(
                 recording_id=row["recording_id"],
@@ -170,43 +180,15 @@ class TagImporter:
                 status=row["task_status"],
             )
             for row in named.rows(named=True)
-            if (row["recording_id"], row["task"]) not in tasks
+            if (row["recording_id"], row["task"], row["task"] or row["author_id"]) not in tasks
         ]
-        tasks |= {(task.recording_id, task.external_id): task for task in Task.objects.bulk_create(fresh)}
-        return _looked_up(rows, keys, "task_id", lambda *key: tasks[key].pk if key in tasks else None)
-
-
-def _reference(row: dict[str, Any], sites: SiteIndex, clock_zone: tzinfo | None) -> Reference:
-    start: datetime | None = row["recorded_clock"]
-    if start and row["utc_offset_s"] is not None:
-        start = start.replace(tzinfo=timezone(timedelta(seconds=row["utc_offset_s"])))
-    # WildTrax names no file. This is the name that it gives to downloads.
-    name = tidy(row["recording"] or (f"{row['site']}_{start:%Y%m%d_%H%M%S}" if start else row["site"]))[:300]
-    start = start or parse_name(name).started
-    return Reference(
-        name, sites.ensure(row["site"], row["latitude"], row["longitude"]), start and in_zone(start, clock_zone)
-    )
-
-
-def _complete(recording: Recording, reference: Reference, row: dict[str, Any], sites: SiteIndex) -> bool:
-    """Fill in what the table knows and the recording does not, and say whether there was anything."""
-    before = (recording.site_id, recording.clock, recording.started_at, recording.duration_s)
-    if reference.site and is_guessed(recording.site, recording.name):
-        recording.site = reference.site
-    elif recording.site is None:
-        recording.site = sites.ensure(parse_name(recording.name).site_hint)
-    if reference.start and recording.started_at is None and (reference.instant or not recording.clock):
-        recording.set_start(reference.start, "table" if row["recorded_clock"] else "name")
-    recording.duration_s = recording.duration_s or row["recording_duration_s"]
-    return before != (recording.site_id, recording.clock, recording.started_at, recording.duration_s)
+        made = Task.objects.bulk_create(fresh)
+        ids = {(task.recording_id, task.external_id): task.pk for task in (*tasks.values(), *made) if task.external_id}
+        return _looked_up(rows, keys, "task_id", lambda *key: ids.get(key))
 
 
 def _looked_up(rows: pl.DataFrame, keys: Sequence[str], column: str, find: Callable[..., int | None]) -> pl.DataFrame:
     """Add a column of ids, calling `find` once for each distinct value of `keys`."""
     distinct = rows.select(keys).unique(maintain_order=True)
     ids = pl.Series(column, [find(*values) for values in distinct.iter_rows()], pl.Int64)
-    return _joined(rows, distinct.with_columns(ids), keys)
-
-
-def _joined(rows: pl.DataFrame, lookup: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
-    return rows.join(lookup, on=keys, how="left", nulls_equal=True, maintain_order="left")
+    return rows.join(distinct.with_columns(ids), on=keys, how="left", nulls_equal=True, maintain_order="left")

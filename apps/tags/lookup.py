@@ -9,6 +9,7 @@ from apps.recordings.matching import stem_of
 from apps.tags.models import Tag
 from apps.taxonomy.names import SpeciesIndex
 from pamqa.errors import Refusal
+from pamqa.text import match_key
 
 SAME_START_S = 0.006
 
@@ -20,7 +21,7 @@ class TagFinder:
         self.species = species
         self.by_id: dict[str, set[Tag]] = defaultdict(set)
         self.by_stem: dict[str, list[Tag]] = defaultdict(list)
-        tags = project.tags.select_related("recording", "author", "species")
+        tags = project.tags.select_related("recording__site", "author", "species")
         for tag in tags.filter(recording__stem__in={stem_of(row["recording"]) for row in rows if _is_placed(row)}):
             self.by_stem[tag.recording.stem].append(tag)
         if ids := {row["tag_id"] for row in rows if not _is_placed(row)}:
@@ -36,6 +37,9 @@ class TagFinder:
             described = f"at {row['start_s']:g} s in {row['recording']}"
         else:
             matches, described = list(self.by_id[row["tag_id"]]), f"with the id {row['tag_id']}"
+        if row["site"] and len({tag.recording_id for tag in matches}) > 1:
+            site = match_key(row["site"])
+            matches = [tag for tag in matches if tag.recording.site and tag.recording.site.key == site]
         if len(matches) > 1 and row["species"]:
             matches = [tag for tag in matches if tag.species == self.species.find(row["species"])] or matches
         if len(matches) > 1 and row["tag_id"]:

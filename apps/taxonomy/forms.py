@@ -13,14 +13,19 @@ class SpeciesForm(forms.ModelForm):
             "common_name",
             "scientific_name",
             "code",
+            "taxon_class",
+            "order",
+            "family",
             "tone",
             "pattern",
             "max_frequency_hz",
             "of_concern",
             "confused_with",
         ]
+        labels = {"taxon_class": "Class"}
         widgets = {"confused_with": forms.CheckboxSelectMultiple}
         help_texts = {
+            "taxon_class": "Such as Aves, Amphibia, Mammalia or Insecta.",
             "tone": "Tone and pattern describe the song in Pieplow's terms.",
             "max_frequency_hz": "Leave it empty to use the mean top of the project's own boxes.",
             "of_concern": "A queue can take every tag of such a species, and of those confused with it.",
@@ -43,5 +48,6 @@ class SpeciesForm(forms.ModelForm):
         self.instance.key = self.instance.key or key
         if names[0] and self.instance.kind == Kind.UNRESOLVED:
             self.instance.kind, self.instance.rank = Kind.SPECIES, "species"
+        self.instance.is_unconfirmed &= not names[0]
         if {"tone", "pattern"} & set(self.changed_data):
             self.instance.song_is_model_labelled = False

@@ -1,7 +1,8 @@
 from django.core.validators import MinValueValidator
 from django.db import models
+from django.utils import timezone
 
-from apps.projects.models import Project
+from apps.projects.models import Project, Site
 from pamqa.taxonomy.taxon import PATTERNS, TONES, Taxon
 
 
@@ -30,6 +31,8 @@ class Species(models.Model):
     taxon_class = models.CharField(max_length=40, blank=True)
     order = models.CharField(max_length=40, blank=True)
     family = models.CharField(max_length=40, blank=True)
+    #: A name that no list has. It is kept as written, and put to a manager.
+    is_unconfirmed = models.BooleanField(default=False)
 
     tone = models.CharField(max_length=10, choices={tone: tone for tone in TONES}, blank=True)
     pattern = models.CharField(max_length=10, choices={pattern: pattern for pattern in PATTERNS}, blank=True)
@@ -61,3 +64,34 @@ class Species(models.Model):
 
     def as_taxon(self) -> Taxon:
         return Taxon(self.scientific_name, self.common_name, self.code, self.kind)  # type: ignore[arg-type]
+
+
+class NameAnswer(models.Model):
+    """What a name or code means in this project. It counts before the world list."""
+
+    project = models.ForeignKey(Project, on_delete=models.CASCADE, related_name="name_answers")
+    key = models.CharField(max_length=400)
+    written = models.CharField(max_length=200)
+    species = models.ForeignKey(Species, on_delete=models.CASCADE, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "key"], name="name_is_answered_once")]
+
+    def __str__(self) -> str:
+        return self.written
+
+
+class SplitAnswer(models.Model):
+    """What the old name of a split species means at a site or, with none, at all that have no answer."""
+
+    former = models.ForeignKey(Species, on_delete=models.CASCADE, related_name="+")
+    site = models.ForeignKey(Site, null=True, on_delete=models.CASCADE, related_name="+")
+    species = models.ForeignKey(Species, on_delete=models.CASCADE, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["former", "site"], name="split_is_answered_once_a_site")]
+
+    def __str__(self) -> str:
+        return f"{self.former} at {self.site or 'other sites'}"

@@ -9,7 +9,7 @@ from apps.accounts.requests import SignedInRequest
 from apps.projects.access import MANAGERS, project_view
 from apps.projects.models import Membership
 from apps.taxonomy.forms import SpeciesForm
-from apps.taxonomy.models import Species
+from apps.taxonomy.models import Kind, Species
 from apps.taxonomy.names import SpeciesIndex, species_search
 from pamqa.errors import Refusal
 
@@ -19,7 +19,8 @@ def species_list(request: SignedInRequest, member: Membership) -> HttpResponse:
     if request.htmx:
         matches = species_search(member.project, request.GET.get("q", ""))
         return render(request, "taxonomy/_matches.html", {"matches": matches})
-    species = member.project.species.annotate(tag_count=Count("tags")).order_by("-tag_count", "common_name")
+    listed = member.project.species.exclude(kind=Kind.UNRESOLVED, is_unconfirmed=False)
+    species = listed.annotate(tag_count=Count("tags")).order_by("-tag_count", "common_name")
     return render(request, "taxonomy/list.html", {"page": Paginator(species, 200).get_page(request.GET.get("page"))})
 
 

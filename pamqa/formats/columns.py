@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Set
 from enum import Enum
+from functools import lru_cache
 from typing import Any
 
 import polars as pl
@@ -19,6 +20,7 @@ Parsed = tuple[pl.Series, pl.Series]
 NO_VALUE = {"", "na", "n/a", "#n/a", "null", "nan", "none", "-", "–", "—", "."}
 SECONDS = {"s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 0.001, "min": 60.0}
 HERTZ = {"hz": 1.0, "khz": 1000.0}
+KILOHERTZ = {"khz": 1.0, "hz": 0.001}
 YES = ("true", "t", "yes", "y", "1", "x", "vrai", "oui", "wahr", "ja", "verdadero", "si", "sí")
 NO = ("false", "f", "no", "n", "0", "faux", "non", "falsch", "nein", "falso")
 
@@ -31,6 +33,7 @@ class AmbiguousCell(ValueError):
         self.text = text
 
 
+@lru_cache(maxsize=4096)
 def word_key(text: str) -> str:
     """Return a column name or keyword without its letter case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
@@ -63,6 +66,9 @@ def _shown(cells: pl.Series, patterns: Iterable[Enum]) -> set[object]:
 
 class Column:
     """A column, found by the first of its `headers` that the table has. A `filled` one has no empty cells."""
+
+    #: Whether a second column of the same name is ignored, rather than a fault.
+    may_repeat = False
 
     def __init__(self, *headers: str, filled: bool = False) -> None:
         self.headers = headers
@@ -147,10 +153,57 @@ class Seconds(Number):
     def __init__(self, *headers: str, filled: bool = False) -> None:
         super().__init__(*headers, filled=filled, low=0, high=10**8, units=SECONDS)
 
+    def parse(self, text: str, clues: Set[object]) -> float:
+        # BirdNET-Go writes an offset as a time of day in the year 1.
+        if match := re.fullmatch(r"(?:0001-01-01 )?(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)", text):
+            hours, minutes, seconds = (float(part.replace(",", ".")) for part in match.groups("0"))
+            return round(hours * 3600 + minutes * 60 + seconds, 9)
+        return super().parse(text, clues)
+
+
+class TimeOfDay(Column):
+    """Seconds since midnight."""
+
+    def read(self, cells: pl.Series, clues: Set[object]) -> Parsed:
+        def seconds(text: str) -> float:
+            digits = text.zfill(6) if text.isdecimal() and len(text) == 5 else text  # A spreadsheet drops the zero.
+            try:
+                clock = parse_clock(f"2000-01-01 {digits}").reading
+            except ValueError:
+                raise ValueError("is not a time of day, such as 05:30:00") from None
+            return (clock - clock.replace(hour=0, minute=0, second=0, microsecond=0)).total_seconds()
+
+        return each_spelling(cells, seconds, pl.Float64)
+
+
+class Channel(Number):
+    """A channel's number from 0, in a table that counts from `first`."""
+
+    may_repeat = True
+
+    def __init__(self, *headers: str, first: int) -> None:
+        super().__init__(*headers, low=0, high=255)
+        self.first = first
+
+    def read(self, cells: pl.Series, clues: Set[object]) -> Parsed:
+        values, problems = super().read(cells, clues)
+        return (values.cast(pl.Int64) - self.first).clip(0), problems
+
 
 class Proportion(Number):
     def __init__(self, *headers: str, filled: bool = False) -> None:
         super().__init__(*headers, filled=filled, low=0, high=1, units={"%": 0.01})
+
+
+class Percentage(Number):
+    """A number from 0 to 100, as a proportion."""
+
+    def __init__(self, *headers: str) -> None:
+        super().__init__(*headers, low=0, high=100, units={"%": 1})
+
+    def read(self, cells: pl.Series, clues: Set[object]) -> Parsed:
+        values, problems = super().read(cells, clues)
+        return (values / 100).round(12), problems
 
 
 class Latitude(Number):

@@ -1,10 +1,9 @@
 """Tables of transcribers' exam scores."""
 
-from pathlib import Path
-
 import polars as pl
 
 from pamqa.formats.columns import Moment, Number, Text
+from pamqa.formats.files import Readable
 from pamqa.formats.table import Columns, Rows, Table, refuse
 
 _SCORE = ("score", "exam_score", "test_score", "score_percent", "score_pct", "percent")
@@ -16,7 +15,7 @@ COLUMNS: Columns = {
 }
 
 
-def read_exam_scores(path: Path | str) -> Rows:
+def read_exam_scores(path: Readable) -> Rows:
     """Read line, name, score (in percent) and date."""
     table = Table(path, COLUMNS.values())
     table.require(COLUMNS, "name", "score")
@@ -30,4 +29,4 @@ def read_exam_scores(path: Path | str) -> Rows:
     else:
         doubtful = bare & score.is_between(0, 1, closed="right")
         frame = refuse(frame, (doubtful, "The score could be a proportion or a percentage: write it as 91%."))
-    return table.sift(frame, ["line", "name", "score", "date"])
+    return table.sift(frame, ["line", "name", "score", "date"], choices=COLUMNS)

@@ -9,3 +9,7 @@ LINES_ABOVE_HEADER = 100
 TAG_ROWS = 20_000_000
 ROWS = 5_000_000  # For tables that are returned whole.
 REFUSED_ROWS = 100_000
+JSON_BYTES = 100 * 10**6  # It cannot be read in parts either.
+FILES = 200_000  # In a folder or a zip.
+ZIP_EXPANSION = 200  # Times the zip's own size. Tables pack to between a fifth and a fiftieth.
+ZIP_BYTES_UNCHECKED = 50 * 10**6  # Below this, any expansion is harmless.

@@ -1,10 +1,9 @@
 """Tables of verdicts."""
 
-from pathlib import Path
-
 import polars as pl
 
 from pamqa.formats.columns import NO, YES, Choice, Moment, Seconds, Text
+from pamqa.formats.files import Readable
 from pamqa.formats.table import Columns, Rows
 from pamqa.formats.tag_reference import REFERENCE, read_referring
 
@@ -17,7 +16,7 @@ VERDICTS = {
 }
 COLUMNS: Columns = {
     "verdict": Choice(
-        *("verdict", "agree", "agreement", "correct", "is_correct", "decision", "verify"),
+        *("verdict", "agree", "agreement", "correct", "is_correct", "decision", "verify", "observed"),
         spellings=VERDICTS,
         expected="agree, disagree, cannot_verify or undo",
     ),
@@ -30,10 +29,10 @@ COLUMNS: Columns = {
 }
 
 
-def read_reviews(path: Path | str) -> Rows:
+def read_reviews(path: Readable) -> Rows:
     """Read line, the tag, and the columns above. `reviewed_at` is UTC, as is a time that states no offset."""
     table, frame = read_referring(path, COLUMNS, "verdict")
     moment = pl.col("reviewed_at").struct
     utc = moment["reading"] - pl.duration(seconds=moment["utc_offset_s"].fill_null(0))
     frame = frame.with_columns(pl.col("verdict").fill_null(""), reviewed_at=utc.dt.replace_time_zone("UTC"))
-    return table.sift(frame, ["line", *REFERENCE, *COLUMNS])
+    return table.sift(frame, ["line", *REFERENCE, *COLUMNS], choices={**REFERENCE, **COLUMNS})

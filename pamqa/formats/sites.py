@@ -2,11 +2,11 @@
 
 import zoneinfo
 from collections.abc import Set
-from pathlib import Path
 
 import polars as pl
 
 from pamqa.formats.columns import Column, Flag, Label, Latitude, Longitude, Number, Parsed, Text, each_spelling
+from pamqa.formats.files import Readable
 from pamqa.formats.table import Columns, Rows, Table, refuse
 
 _POSITION = ("latitude", "longitude")
@@ -38,7 +38,7 @@ def _in_degrees(*names: str) -> list[str]:
     return [name + unit for name in names for unit in ("", "_dd", "_deg", "_degrees", "_decimal_degrees", "_wgs84")]
 
 
-COLUMNS: Columns = {
+CHOICES: Columns = {
     "site": Label(
         *("site", "site_name", "location", "location_name", "site_id", "site_code", "station", "station_name"),
         *("station_id", "name", "location_id", "locality", "point", "plot"),
@@ -57,8 +57,8 @@ COLUMNS: Columns = {
         units={"m": 1, "km": 1000},
     ),
     "hidden": Flag("hidden", "is_hidden", "sensitive", yes=["hidden"], no=["visible"]),
-    **PRIVACY,
 }
+COLUMNS: Columns = {**CHOICES, **PRIVACY}
 
 
 def with_whole_positions(frame: pl.DataFrame) -> pl.DataFrame:
@@ -68,12 +68,12 @@ def with_whole_positions(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(pl.when(whole).then(name).alias(name) for name in _POSITION)
 
 
-def read_sites(path: Path | str) -> Rows:
+def read_sites(path: Readable) -> Rows:
     """Read line, site, latitude, longitude, timezone, uncertainty_m and hidden (null where the table does not say)."""
     table = Table(path, COLUMNS.values())
-    table.require(COLUMNS, "site")
+    table.require(CHOICES, "site")
     if not table.has(*COLUMNS["timezone"].headers) or len(table.missing(COLUMNS, *_POSITION)) == 1:
-        table.require(COLUMNS, *_POSITION)
+        table.require(CHOICES, *_POSITION)
 
     frame = refuse(
         table.read(COLUMNS),
@@ -84,4 +84,4 @@ def read_sites(path: Path | str) -> Rows:
     position = pl.col(_POSITION)
     moved = pl.any_horizontal(position.ne_missing(position.filter(pl.col("fault").is_null()).first().over("site")))
     frame = refuse(frame, (moved, "An earlier row gives this site another position."))
-    return table.sift(frame, ["line", "site", *_POSITION, "timezone", "uncertainty_m", "hidden"])
+    return table.sift(frame, ["line", "site", *_POSITION, "timezone", "uncertainty_m", "hidden"], choices=CHOICES)

@@ -5,7 +5,7 @@ import gzip
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, datetime, time
@@ -31,51 +31,65 @@ class Reading:
     separator: str = ""
 
 
-def readings(path: Path) -> list[Reading]:
+def under(header: list[str], rows: Callable[[], Iterable[Record]], separator: str = "") -> Reading:
+    """Return rows below a header that their file lacks, as its line 0."""
+
+    def records(_: int) -> Generator[Record, None, None]:
+        yield 0, header
+        yield from rows()
+
+    return Reading([(0, header)], records, separator)
+
+
+def readings(path: Path, name: str) -> list[Reading]:
     """Return the ways to read a file. The one that shows the expected column names is the right one."""
     try:
         with path.open("rb") as file:
-            signature = file.read(4)
+            signature = file.read(16)
     except OSError as error:
         cause = "it is a folder" if path.is_dir() else error.strerror
         raise FormatError(f"Cannot read {path}: {cause}.") from error
     if path.stat().st_size > limits.FILE_BYTES:
-        raise _too_large(path)
-    if signature == b"PK\x03\x04":
-        return _sheets(path)
+        raise _too_large(name)
+    if signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return _sheets(path, name)
+    if signature.startswith((b"SQLite format 3\0", b"PAR1\x15")):
+        from pamqa.formats.databases import parquet_readings, sqlite_readings
 
-    lines = partial(_lines, path, packed=signature.startswith(b"\x1f\x8b"))
+        return (sqlite_readings if signature.startswith(b"SQLite") else parquet_readings)(path, name)
+
+    lines = partial(_lines, path, name, packed=signature.startswith(b"\x1f\x8b"))
     with closing(lines()) as opened:
         head = list(islice(opened, limits.LINES_ABOVE_HEADER + 1))
     return [
-        Reading(list(_head(head, separator)), partial(_records, path, lines, separator), separator)
+        Reading(list(_head(head, separator)), partial(_records, name, lines, separator), separator)
         for separator in SEPARATORS
     ]
 
 
-def _too_large(path: Path) -> FormatError:
-    return FormatError(f"{path.name} holds more than {limits.FILE_BYTES / 1e9:g} GB. Split it into smaller files.")
+def _too_large(name: str) -> FormatError:
+    return FormatError(f"{name} holds more than {limits.FILE_BYTES / 1e9:g} GB. Split it into smaller files.")
 
 
-def _lines(path: Path, *, packed: bool) -> Generator[str, None, None]:
+def _lines(path: Path, name: str, *, packed: bool) -> Generator[str, None, None]:
     count = size = 0
     try:
         with (gzip.open if packed else open)(path, "rt", encoding="utf-8-sig", newline="") as file:
             for count, line in enumerate(iter(partial(file.readline, limits.LINE_CHARACTERS + 1), ""), 1):
                 if len(line) > limits.LINE_CHARACTERS:
                     raise FormatError(
-                        f"{path.name}, line {count}: the line has more than {limits.LINE_CHARACTERS:,} characters, "
+                        f"{name}, line {count}: the line has more than {limits.LINE_CHARACTERS:,} characters, "
                         "so this is not a table that pamqa can read."
                     )
                 size += len(line)
                 if size > limits.FILE_BYTES:
-                    raise _too_large(path)
+                    raise _too_large(name)
                 yield line
     except UnicodeDecodeError as error:
         line_number = count + len(error.object[: error.start + 1].splitlines())
-        raise FormatError(f"{path.name}, line {line_number}: the file is not UTF-8 text. {SAVE_AS_UTF8}") from error
+        raise FormatError(f"{name}, line {line_number}: the file is not UTF-8 text. {SAVE_AS_UTF8}") from error
     except (OSError, EOFError, zlib.error) as error:
-        raise FormatError(f"{path.name} is damaged or cut short ({error}). Copy or download it again.") from error
+        raise FormatError(f"{name} is damaged or cut short ({error}). Copy or download it again.") from error
 
 
 def _head(lines: list[str], separator: str) -> Iterator[Record]:
@@ -90,7 +104,7 @@ def _head(lines: list[str], separator: str) -> Iterator[Record]:
 
 
 def _records(
-    path: Path, lines: Callable[[], Generator[str, None, None]], separator: str, first_line: int
+    name: str, lines: Callable[[], Generator[str, None, None]], separator: str, first_line: int
 ) -> Generator[Record, None, None]:
     latest = ""
 
@@ -116,35 +130,35 @@ def _records(
                 _, cells = next(_head([latest], separator), (0, []))
                 on_one_line = first_line + reader.line_num == start + 1
                 if "expected after" not in str(error) or not on_one_line or (row and len(cells) != len(row)):
-                    raise _bad_quote(path, start, error) from error
+                    raise _bad_quote(name, start, error) from error
                 yield start, cells
                 start += 1
 
 
-def _bad_quote(path: Path, line: int, error: csv.Error) -> FormatError:
+def _bad_quote(name: str, line: int, error: csv.Error) -> FormatError:
     cause = 'a quote mark (") opens a cell and is not closed'
     if "limit" in str(error):
         cause = f"a cell has more than {csv.field_size_limit():,} characters, or {cause}"
-    return FormatError(f"{path.name}, line {line}: {cause}. Correct the cell, and try again.")
+    return FormatError(f"{name}, line {line}: {cause}. Correct the cell, and try again.")
 
 
-def _sheets(path: Path) -> list[Reading]:
+def _sheets(path: Path, name: str) -> list[Reading]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        _check_workbook_size(path)
+        _check_workbook_size(path, name)
         with path.open("rb") as file:
             workbook = CalamineWorkbook.from_filelike(file)
-        sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names]
+        sheets = [workbook.get_sheet_by_name(sheet, load_merged_cells=False) for sheet in workbook.sheet_names]
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise FormatError(
-            f"{path.name} is a zip file, but not an Excel workbook that can be opened. "
-            "Unpack it, or save the table again as .xlsx or CSV."
+            f"{name} is not an Excel workbook that can be opened. "
+            "Unpack it if it is a zip, or save the table again as .xlsx or CSV."
         ) from error
 
     def records(index: int, first_line: int) -> Generator[Record, None, None]:
         for line, row in islice(enumerate(sheets[index].iter_rows(), 1), first_line - 1, None):
-            yield line, [_cell_text(cell) for cell in row]
+            yield line, [cell_text(cell) for cell in row]
 
     return [
         Reading(list(islice(records(index, 1), limits.LINES_ABOVE_HEADER + 1)), partial(records, index))
@@ -153,27 +167,33 @@ def _sheets(path: Path) -> list[Reading]:
     ]
 
 
-def _check_workbook_size(path: Path) -> None:
+def _check_workbook_size(path: Path, name: str) -> None:
     advice = "Save the table as CSV, and try again."
+    if not zipfile.is_zipfile(path):  # An .xls, which is not packed.
+        if path.stat().st_size > limits.WORKBOOK_BYTES:
+            raise FormatError(f"{name} holds more than {limits.WORKBOOK_BYTES / 1e6:g} MB. {advice}")
+        return
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > limits.WORKBOOK_BYTES:
-            raise FormatError(f"{path.name} unpacks to more than {limits.WORKBOOK_BYTES / 1e6:g} MB. {advice}")
-        if not any(name.startswith("xl/") for name in archive.namelist()):
+            raise FormatError(f"{name} unpacks to more than {limits.WORKBOOK_BYTES / 1e6:g} MB. {advice}")
+        if not any(part.startswith("xl/") for part in archive.namelist()):
             raise zipfile.BadZipFile
         # A sheet takes memory for the whole rectangle round its values, however empty that is.
         cells = 0
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/"):
+        for part in archive.namelist():
+            if part.startswith("xl/worksheets/"):
                 rows, last_column = 0, b""
-                for cell in re.finditer(rb'\br="([A-Z]{1,3})(\d{1,9})"[^<>/]*>', archive.read(name)):
+                for cell in re.finditer(rb'\br="([A-Z]{1,3})(\d{1,9})"[^<>/]*>', archive.read(part)):
                     rows = max(rows, int(cell[2]))
                     last_column = max(last_column, cell[1].rjust(3, b"@"))
                 cells += rows * sum((letter - ord("@")) * 26**place for place, letter in enumerate(last_column[::-1]))
     if cells > limits.WORKBOOK_CELLS:
-        raise FormatError(f"The sheets of {path.name} span more than {limits.WORKBOOK_CELLS:,} cells. {advice}")
+        raise FormatError(f"The sheets of {name} span more than {limits.WORKBOOK_CELLS:,} cells. {advice}")
 
 
-def _cell_text(cell: object) -> str:
+def cell_text(cell: object) -> str:
+    if cell is None:
+        return ""
     if isinstance(cell, float):
         return f"{cell:.15g}"  # As Excel shows it: 12, not 12.0.
     if isinstance(cell, date) and not isinstance(cell, datetime):

@@ -19,6 +19,13 @@ class Spool:
         frame.write_ipc(packed, compression="lz4")
         self._spans.append((self._file.seek(0, io.SEEK_END), self._file.write(packed.getbuffer())))
 
+    def __len__(self) -> int:
+        return len(self._spans)
+
+    def cut(self, count: int) -> None:
+        """Forget all but the first `count` frames."""
+        del self._spans[count:]
+
     def __iter__(self) -> Iterator[pl.DataFrame]:
         for start, size in self._spans:
             self._file.seek(start)

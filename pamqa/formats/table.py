@@ -4,24 +4,30 @@ A format declares its columns. The reader finds the header and returns typed fra
 and `fault`, which says why a row is refused. The format adds its own faults with `refuse`, then sorts with `sift`.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+import copy
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import islice
 
 import polars as pl
 
 from pamqa.formats import limits
-from pamqa.formats.columns import AmbiguousCell, Column, Number, Text, word_key
-from pamqa.formats.errors import FormatError, RefusedRow, quoted
+from pamqa.formats.columns import NO_VALUE, AmbiguousCell, Column, Number, Text, word_key
+from pamqa.formats.errors import FormatError, MissingColumns, Outline, RefusedRow, quoted
+from pamqa.formats.files import Readable, table_file
 from pamqa.formats.numerals import Clue
-from pamqa.formats.sources import SAVE_AS_UTF8, readings
+from pamqa.formats.sources import SAVE_AS_UTF8, Reading, Record, readings, under
 from pamqa.formats.spool import Spool
 
 Columns = Mapping[str, Column]
 
 BATCH_ROWS = 50_000
 _BATCH_CELLS = 1_600_000
+#: Which of the tables that were joined a row is from.
+TABLE_NUMBER = (pl.col("line") // 2**32).alias("table")
+_SURE_HEADERS = 4
 _SUMMARIES = {"total", "totals", "grandtotal", "sum", "average", "mean"}
 
 
@@ -31,51 +37,106 @@ class Rows:
 
     frame: pl.DataFrame
     refused: list[RefusedRow]
+    outline: Outline | None = None
 
 
 class Table:
     """A file whose header has been found: the early row that has most of the `expected` columns."""
 
-    def __init__(self, path: Path | str, expected: Iterable[Column]) -> None:
-        self.name = Path(path).name
+    def __init__(self, source: Readable, expected: Iterable[Column], ways: list[Reading] | None = None) -> None:
+        self.file = table_file(source)
+        self.name = self.file.name
+        expected = list(expected)
         known = {word_key(header) for column in expected for header in column.headers}
-        candidates = [
-            (reading, line, row)
-            for reading in readings(Path(path))
-            for line, row in reading.head
-            if any(cell.strip() for cell in row)
-        ]
-        if not candidates:
+        known |= {word_key(header) for header in self.file.mapping.values() if header}
+        found = _find_header(readings(self.file.path, self.name) if ways is None else ways, known)
+        if not found:
             raise FormatError(f"{self.name} is empty.")
-
-        def likeness(row: list[str]) -> tuple[int, int]:
-            names = {word_key(cell) for cell in row[: limits.COLUMNS]} - {""}
-            return len(names & known), 0 if names & known else len(names)
-
-        self._reading, self._header_line, self.header = max(candidates, key=lambda found: likeness(found[2]))
+        self._reading, self._header_line, self.header = found
         if any("\0" in cell for cell in self.header):
             raise FormatError(f"{self.name} is not UTF-8 text. {SAVE_AS_UTF8}")
         if len(self.header) > limits.COLUMNS:
             raise FormatError(f"{self.name} has more than {limits.COLUMNS:,} columns. Keep the ones that are needed.")
         self._keys = [word_key(cell) for cell in self.header]
+        self._chosen = {usual: self._choose(usual, header, expected) for usual, header in self.file.mapping.items()}
+        self._keys = ["" if place in self._chosen.values() else key for place, key in enumerate(self._keys)]
+
+    def _choose(self, usual: str, header: str, expected: list[Column]) -> int | None:
+        if usual not in (column.headers[0] for column in expected):
+            raise FormatError(f"There is no column called {quoted(usual)} to choose a header for.")
+        for cells, wanted in ((self.header, header), (self._keys, word_key(header))):
+            if wanted and wanted in cells:
+                return cells.index(wanted)
+        if header:
+            raise self.lacking(quoted(header))
+        return None
+
+    @classmethod
+    def joined(cls, tables: Sequence["Table"]) -> "Table":
+        """Return tables of one `shape` as one. `TABLE_NUMBER` tells their lines apart."""
+        if len(tables) == 1:
+            return tables[0]
+
+        def rows() -> Iterator[Record]:
+            for number, table in enumerate(tables):
+                with closing(table._reading.records_from(table._header_line)) as records:
+                    for line, row in islice(records, 1, None):
+                        yield number * 2**32 + line, row
+
+        whole = copy.copy(tables[0])
+        whole._reading = under(whole.header, rows, whole._reading.separator)
+        return whole
+
+    @property
+    def shape(self) -> tuple[object, ...]:
+        return self._reading.separator, *self.header, *self._chosen.items()
 
     def has(self, *headers: str) -> bool:
-        """Say whether the table has a column of any of these names."""
+        """Say whether the table has a column of any of these names, or one was chosen for the first."""
+        if headers[0] in self._chosen:
+            return self._chosen[headers[0]] is not None
         return any(word_key(header) in self._keys for header in headers)
 
     def missing(self, columns: Columns, *needs: str) -> list[str]:
         """Return the usual header of each needed column that the table lacks."""
         return [columns[name].headers[0] for name in needs if not self.has(*columns[name].headers)]
 
-    def require(self, columns: Columns, *needs: str) -> None:
+    def unread(self, columns: Columns) -> set[str]:
+        """Return the headers, in lower case, that none of the columns knows."""
+        known = {"", *(word_key(header) for column in columns.values() for header in column.headers)}
+        return {cell.strip().casefold() for cell, key in zip(self.header, self._keys, strict=True) if key not in known}
+
+    def is_wordy(self, column: Column) -> bool:
+        """Say whether the top of a column has words and no numbers."""
+        place = self._place(column)
+        rows = [] if place is None else [row for line, row in self._reading.head if line > self._header_line]
+        cells = {cell.strip().lower() for row in rows for cell in row[place:][:1]} - NO_VALUE
+        return bool(cells) and not any(re.search(r"\d", cell) for cell in cells)
+
+    def require(self, columns: Columns, *needs: str, choices: Columns | None = None) -> None:
         if missing := self.missing(columns, *needs):
-            raise self.lacking(", ".join(missing))
+            raise self.lacking(", ".join(missing), choices or columns)
 
-    def lacking(self, what: str) -> FormatError:
+    def lacking(self, what: str, choices: Columns | None = None) -> MissingColumns:
+        """Return the error for a table without `what`. Its user may choose headers for `choices`."""
         found = ", ".join(quoted(cell) for cell in self.header[:8]) + (" and more" if len(self.header) > 8 else "")
-        return FormatError(f"{self.name} lacks columns that are needed: {what}. Line {self._header_line} has {found}.")
+        message = f"{self.name} lacks columns that are needed: {what}. Line {self._header_line} has {found}."
+        return MissingColumns(message, self.outline(choices) if choices else None)
 
-    def batches(self, columns: Columns, *, max_rows: int) -> Iterator[pl.DataFrame]:
+    def outline(self, columns: Columns) -> Outline:
+        chosen: dict[str, str] = {}
+        rows: list[list[str]] = []
+        for column in columns.values():
+            place = self._place(column, takes_first=True)
+            chosen.setdefault(column.headers[0], "" if place is None else self.header[place])
+        with suppress(FormatError), closing(self._reading.records_from(self._header_line)) as records:
+            filled = (row for _, row in islice(records, 1, 100) if "".join(row).strip())
+            rows += ([cell[:80] for cell in row[: len(self.header)]] for row in islice(filled, 5))
+        return Outline(self.name, self.header, rows, list(chosen.items()))
+
+    def batches(
+        self, columns: Columns, *, max_rows: int, tick: Callable[[], None] = lambda: None
+    ) -> Iterator[pl.DataFrame]:
         """Yield at least one typed frame. A column that the table lacks is there, and empty."""
         places = {name: place for name, column in columns.items() if (place := self._place(column)) is not None}
         # Whether 1,234 has a decimal comma, or 03/04 the day first, may show only in the last row.
@@ -85,28 +146,41 @@ class Table:
             for name in places:
                 clues |= columns[name].survey(cells[name])
             spool.append(cells)
+            tick()
         for cells in spool:
+            tick()
             yield self._typed(cells, columns, places, clues)
 
     def read(self, columns: Columns) -> pl.DataFrame:
         return pl.concat(self.batches(columns, max_rows=limits.ROWS))
 
-    def sift(self, frame: pl.DataFrame, names: Iterable[str], refused: list[RefusedRow] | None = None) -> Rows:
+    def sift(
+        self,
+        frame: pl.DataFrame,
+        names: Iterable[str],
+        refused: list[RefusedRow] | None = None,
+        choices: Columns | None = None,
+    ) -> Rows:
         """Return the named columns of the sound rows, and add the other rows to `refused`."""
         refused = [] if refused is None else refused
-        faulty = frame.select("line", "fault").drop_nulls().head(limits.REFUSED_ROWS + 1)
-        refused.extend(RefusedRow(line, fault) for line, fault in faulty.iter_rows())
+        file = pl.col("file") if "file" in frame else pl.lit(self.name if self.file.is_one_of_several else "")
+        faulty = frame.filter(pl.col("fault").is_not_null()).head(limits.REFUSED_ROWS + 1)
+        refused.extend(RefusedRow(*row) for row in faulty.select("line", "fault", file).iter_rows())
         if len(refused) > limits.REFUSED_ROWS:
             raise FormatError(
                 f"{self.name} has more than {limits.REFUSED_ROWS:,} rows that cannot be read. "
                 f"The first is on line {refused[0].line}: {refused[0].reason}"
             )
-        return Rows(frame.filter(pl.col("fault").is_null()).select(*names), refused)
+        return Rows(
+            frame.filter(pl.col("fault").is_null()).select(*names), refused, self.outline(choices) if choices else None
+        )
 
-    def _place(self, column: Column) -> int | None:
+    def _place(self, column: Column, *, takes_first: bool = False) -> int | None:
+        if column.headers[0] in self._chosen:
+            return self._chosen[column.headers[0]]
         for header in column.headers:
             places = [place for place, key in enumerate(self._keys) if key == word_key(header)]
-            if len(places) > 1:
+            if len(places) > 1 and not (takes_first or column.may_repeat):
                 raise FormatError(f"{self.name} has two columns named {quoted(header)}. Remove or rename one.")
             if places:
                 return places[0]
@@ -173,6 +247,21 @@ class Table:
         return pl.DataFrame({**typed, "fault": fault})
 
 
+def _find_header(ways: list[Reading], known: set[str]) -> tuple[Reading, int, list[str]] | None:
+    best, best_likeness = None, (-1, 0)
+    rows = [(way, line, row) for way in ways for line, row in way.head]
+    for way, line, row in sorted(rows, key=lambda found: found[1]):
+        if "".join(row).strip():
+            names = {word_key(cell) for cell in row[: limits.COLUMNS]}
+            hits = len(names & known)
+            likeness = hits, 0 if hits else sum(bool(name) and not name.isdecimal() for name in names)
+            if likeness > best_likeness:
+                best, best_likeness = (way, line, row), likeness
+            if hits >= _SURE_HEADERS and way.separator:
+                break
+    return best
+
+
 def _shape_fault(row: list[str], width: int) -> str:
     if len(row) == 1 and row[0].startswith(("#", "```")):
         return "The line is a note, and is not data."
@@ -188,7 +277,7 @@ def refuse(frame: pl.DataFrame, *rules: tuple[pl.Expr, str]) -> pl.DataFrame:
 
 
 def read_frame(
-    path: Path | str, *, required: Sequence[str], optional: Sequence[str] = (), numeric: Collection[str] = ()
+    path: Readable, *, required: Sequence[str], optional: Sequence[str] = (), numeric: Collection[str] = ()
 ) -> pl.DataFrame:
     """Read an ordinary table of named columns, whole or not at all.
 

@@ -1,7 +1,7 @@
 """What every layout of a tag table is turned into."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -9,9 +9,12 @@ from pamqa.formats.table import Columns
 
 SCHEMA = pl.Schema(
     {
+        "file": pl.String(),  # Its name, if it is one of several.
+        "format": pl.String(),
         "line": pl.Int64(),
         "external_id": pl.String(),
         "recording": pl.String(),
+        "folder": pl.String(),  # The recording's; or, from "." on, that of the table that is named after it.
         "external_recording_id": pl.String(),
         "site": pl.String(),
         "latitude": pl.Float64(),
@@ -24,6 +27,7 @@ SCHEMA = pl.Schema(
         "end_s": pl.Float64(),
         "low_hz": pl.Float64(),
         "high_hz": pl.Float64(),
+        "channel": pl.Int64(),  # From 0.
         "scientific_name": pl.String(),
         "common_name": pl.String(),
         "code": pl.String(),
@@ -47,16 +51,28 @@ SCHEMA = pl.Schema(
 
 UNNAMED = pl.all_horizontal(pl.col("scientific_name", "common_name", "code", "name") == "")
 
+#: The end of a row that gives its length.
+END_S = pl.coalesce("end_s", (pl.col("start_s") + pl.col("length_s")).round(6))
+
 
 @dataclass(frozen=True)
 class Layout:
     """One kind of tag table.
 
-    `columns` are named as in SCHEMA where they hold the same, and `recorded_at` is the recording's start. `convert`
-    derives the rest of SCHEMA that the layout can give. A table must have the columns in `needs`.
+    `columns` are named as in SCHEMA where they hold the same. `recording` may have folders, and its start is
+    `recorded_at`, with `time_of_day` if that is apart. `convert` derives the rest of SCHEMA that the layout can give.
+    A table must have the columns in `needs`.
     """
 
     label: str
     columns: Columns
-    needs: tuple[str, ...]
+    needs: tuple[str, ...] = ()
     convert: Callable[[pl.DataFrame], pl.DataFrame] = lambda frame: frame
+    #: The program whose detections these are. Each of them needs a score.
+    recogniser: str = ""
+    #: Whether a row without a name is a sound that nobody named, rather than a slip.
+    has_bare_boxes: bool = False
+    #: Whether the table is about the one recording that it is named after, unless it has a column for that.
+    is_named_after_recording: bool = False
+    #: The columns that a user can choose headers for.
+    mappable: Columns = field(default_factory=dict)

@@ -1,110 +1,153 @@
-"""Read a table of tags, in any layout that is known."""
+"""Read tags from a table, a folder or a zip, in any layout that is known."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
 
 from pamqa.formats import limits
-from pamqa.formats.errors import FormatError, RefusedRow, quoted
-from pamqa.formats.plain_tags import PLAIN
-from pamqa.formats.sites import with_whole_positions
+from pamqa.formats.errors import FormatError, MissingColumns, Outline, RefusedRow
+from pamqa.formats.files import TableFile, tables_at
+from pamqa.formats.recognise import recognise
 from pamqa.formats.spool import Spool
-from pamqa.formats.table import Table, refuse
-from pamqa.formats.tag_layout import SCHEMA, UNNAMED, Layout
-from pamqa.formats.wildtrax import AI_COLUMNS, wildtrax_layout
+from pamqa.formats.table import TABLE_NUMBER, Table
+from pamqa.formats.tag_layout import SCHEMA, Layout
+from pamqa.formats.tag_rows import Defaults, tag_rows
+
+# BirdNET leaves a table for each recording. Read one by one, they would spend all their time starting.
+_SMALL_BYTES = 200_000
+_TOGETHER = 500
+_ENDING = re.compile(
+    r"(\.(BirdNET|HawkEars)\..*|\.Table\.\d+\..*|([._](selections|audacity|scores|labels|anno|annotations))?\.\w+(\.gz)?)$",
+    re.IGNORECASE,
+)
 
 
 @dataclass
 class TagFile:
-    """A table that has been checked to its end. `row_count` counts the rows of `batches()`, not the refused ones."""
+    """Tables that have been checked to their end. `row_count` counts the rows of `batches()`."""
 
-    format: str
     row_count: int = 0
+    #: Rows that show a selection again in another of Raven's views.
+    view_count: int = 0
     refused: list[RefusedRow] = field(default_factory=list)
+    #: How many files of each layout were read.
+    formats: Counter[str] = field(default_factory=Counter)
+    #: The files of a folder or a zip that were not read, each with the cause.
+    skipped: list[tuple[TableFile, FormatError]] = field(default_factory=list)
+    #: The first table whose columns a user could choose otherwise.
+    outline: Outline | None = None
     _spool: Spool = field(default_factory=Spool, repr=False)
 
+    @property
+    def format(self) -> str:
+        return ", ".join(sorted(self.formats, reverse=True))
+
     def batches(self) -> Iterator[pl.DataFrame]:
-        """Yield the rows in the file's order, with the columns of `SCHEMA`. It can be called again."""
+        """Yield the rows with the columns of `SCHEMA`, each file's in their order. It can be called again."""
         return iter(self._spool)
 
 
-def read_tags(path: Path | str) -> TagFile:
-    table = Table(path, [*PLAIN.columns.values(), *AI_COLUMNS.values()])
-    layout = _layout(table)
-    tags = TagFile(layout.label)
-    paths = _Paths(table.name)
-    for batch in table.batches(layout.columns, max_rows=limits.TAG_ROWS):
-        frame = _checked(layout.convert(_filled_out(batch)))
-        paths.check(frame)
-        rows = table.sift(frame, SCHEMA, tags.refused).frame
-        if rows.height:
-            tags._spool.append(rows)
-            tags.row_count += rows.height
+def read_tags(
+    path: Path | str,
+    *,
+    mapping: Mapping[str, str] | None = None,
+    defaults: Defaults | None = None,
+    tick: Callable[[], None] = lambda: None,
+) -> TagFile:
+    """Read one table, or all those in a folder or a zip. `tick` is called now and then, and may raise to stop."""
+    with tables_at(Path(path), mapping) as files:
+        return read_tag_files(files, defaults or Defaults(), tick)
+
+
+def read_tag_files(files: Sequence[TableFile], defaults: Defaults, tick: Callable[[], None]) -> TagFile:
+    reader = _Reader(defaults, tick)
+    waiting: dict[object, list[tuple[Table, Layout]]] = defaultdict(list)
+    # A WildTrax download has its tags twice, and only the tag report has their bands.
+    for file in sorted(files, key=lambda file: "main_report" in file.name):
+        if found := reader.open(file):
+            table, layout = found
+            alike = waiting[table.shape, layout.label, tuple(layout.columns)]
+            is_large = file.path.stat().st_size > _SMALL_BYTES or "WildTrax" in layout.label
+            if is_large:
+                reader.read([table], layout)
+            else:
+                alike.append(found)
+            if len(alike) == _TOGETHER:
+                reader.read([table for table, _ in alike], layout)
+                alike.clear()
+    for alike in filter(None, waiting.values()):
+        reader.read([table for table, _ in alike], alike[0][1])
+
+    tags = reader.tags
+    if not tags.formats:
+        errors = [error for _, error in tags.skipped]
+        raise next((error for error in errors if isinstance(error, MissingColumns)), errors[0])
     return tags
 
 
-def _layout(table: Table) -> Layout:
-    missing = table.missing(PLAIN.columns, *PLAIN.needs)
-    if not missing:
-        return PLAIN
-    layout = wildtrax_layout(table)
-    if layout is None:
-        raise table.lacking(f"{', '.join(missing)} (it is neither a plain table of tags nor a WildTrax report)")
-    table.require(layout.columns, *layout.needs)
-    return layout
+class _Reader:
+    def __init__(self, defaults: Defaults, tick: Callable[[], None]) -> None:
+        self.tags, self.defaults, self.tick = TagFile(), defaults, tick
 
+    def open(self, file: TableFile) -> tuple[Table, Layout] | None:
+        try:
+            table, layout = recognise(file)
+        except FormatError as error:
+            if file.mapping and file.is_one_of_several and isinstance(error, MissingColumns):
+                return self.open(replace(file, mapping={}))
+            self.tags.skipped.append((file, error.with_traceback(None)))
+            return None
+        if layout.mappable and not self.tags.outline:
+            self.tags.outline = table.outline(layout.mappable)
+        return table, layout
 
-def _filled_out(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.with_columns(
-        pl.lit("" if dtype == pl.String else None, dtype).alias(name)
-        for name, dtype in SCHEMA.items()
-        if name not in frame.columns
-    )
-
-
-def _checked(frame: pl.DataFrame) -> pl.DataFrame:
-    start, end, low, high = pl.col("start_s"), pl.col("end_s"), pl.col("low_hz"), pl.col("high_hz")
-    moment, effort = pl.col("recorded_at").struct, pl.col("is_effort")
-    nothing_heard = pl.any_horizontal(pl.col("code", "name").str.to_uppercase() == "NONE")
-    frame = refuse(
-        frame.with_columns(is_effort=nothing_heard | (UNNAMED & start.is_null() & pl.col("score").is_null())),
-        (~effort & UNNAMED, "The tag has no species."),
-        (~effort & start.is_null(), "The tag has no start time."),
-        (~effort & (end < start), "The tag ends before it starts."),
-        (~effort & (high < low), "The tag's low frequency is above its high frequency."),
-    )
-    has_band = (high > low.fill_null(0)).fill_null(True)
-    return with_whole_positions(frame).with_columns(
-        pl.col("needs_review", "verified", "site_is_hidden").fill_null(False),
-        recorded_clock=pl.when(moment["has_time"]).then(moment["reading"]),
-        utc_offset_s=moment["utc_offset_s"],
-        end_s=pl.when(end > start).then(end),
-        low_hz=pl.when(has_band).then(low),
-        high_hz=pl.when(has_band).then(high),
-        vocalization=pl.col("vocalization")
-        .str.to_lowercase()
-        .str.replace(r"^(song|call)s?\.?$", "${1}")
-        .str.replace(r"^non[-_ ]?vocal\.?$", "non-vocal"),
-    )
-
-
-class _Paths:
-    """Folders are dropped from recordings' names. This stops that from making one recording of two."""
-
-    def __init__(self, file_name: str) -> None:
-        self._file_name = file_name
-        self._seen: dict[tuple[object, ...], str] = {}
-
-    def check(self, frame: pl.DataFrame) -> None:
-        if "recording_path" not in frame.columns:
+    def read(self, tables: list[Table], layout: Layout) -> None:
+        """Add tables that have one header. Each is added whole or not at all."""
+        tags, mark = self.tags, len(self.tags._spool)
+        refused: list[RefusedRow] = []
+        rows = views = 0
+        try:
+            table, about = Table.joined(tables), _about(tables, layout)
+            for batch in table.batches(layout.columns, max_rows=limits.TAG_ROWS, tick=self.tick):
+                frame = tag_rows(batch.hstack(about[batch.select(TABLE_NUMBER).to_series()]), layout, self.defaults)
+                views += batch.height - frame["line"].n_unique()
+                frame = table.sift(frame.with_columns(pl.col("line") % 2**32), SCHEMA, refused).frame
+                if frame.height:
+                    tags._spool.append(frame)
+                    rows += frame.height
+        except FormatError as error:
+            tags._spool.cut(mark)
+            if len(tables) == 1:
+                tags.skipped.append((tables[0].file, error.with_traceback(None)))
+            else:
+                self.read(tables[: len(tables) // 2], layout)
+                self.read(tables[len(tables) // 2 :], layout)
             return
-        pathed = frame.filter(pl.col("recording_path") != pl.col("recording"))
-        files = pathed.select(pl.col("recording_path").str.replace_all(r"\\", "/"), "recording", "site")
-        for path, *identity in files.unique(maintain_order=True).iter_rows():
-            if (other := self._seen.setdefault(tuple(identity), path)) != path:
-                raise FormatError(
-                    f"{self._file_name} names two recordings with one file name, {quoted(other)} and {quoted(path)}. "
-                    "Tell them apart with a site column, or write one path for both."
-                )
+        tags.formats[layout.label] += len(tables)
+        tags.refused += refused
+        tags.row_count += rows
+        tags.view_count += views
+        if tags.row_count > limits.TAG_ROWS or len(tags.refused) > limits.REFUSED_ROWS:
+            raise FormatError(
+                f"The tables have more than {limits.TAG_ROWS:,} rows, or more than {limits.REFUSED_ROWS:,} that cannot "
+                "be read. Import them in parts."
+            )
+
+
+def _about(tables: list[Table], layout: Layout) -> pl.DataFrame:
+    """Each table's name, and the recording that this stands for. "./" marks a folder of tables, not of audio."""
+    rows = []
+    for table in tables:
+        recording = ""
+        if layout.is_named_after_recording and (
+            "recording" not in layout.columns or table.missing(layout.columns, "recording")
+        ):
+            if re.search(r"(?i)(^|/)BirdNET_(AudacityLabels|SelectionTable|CombinedTable)\.", table.name):
+                raise FormatError(f"{table.name} joins the results of several recordings, and does not name them.")
+            recording = "./" + _ENDING.sub("", table.name)
+        rows.append((table.name if table.file.is_one_of_several else "", recording))
+    return pl.DataFrame(rows, ["file", "named_after"], orient="row")

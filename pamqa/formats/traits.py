@@ -1,10 +1,9 @@
 """Tables of species' traits."""
 
-from pathlib import Path
-
 import polars as pl
 
 from pamqa.formats.columns import HERTZ, Choice, Flag, Number, Text
+from pamqa.formats.files import Readable
 from pamqa.formats.table import Columns, Rows, Table, refuse
 from pamqa.taxonomy.taxon import PATTERNS, TONES
 
@@ -27,12 +26,12 @@ COLUMNS: Columns = {
 }
 
 
-def read_traits(path: Path | str) -> Rows:
+def read_traits(path: Readable) -> Rows:
     """Read line, species, tone and pattern ("" if not given), max_frequency_hz and of_concern."""
     table = Table(path, COLUMNS.values())
     table.require(COLUMNS, "species")
     if len(table.missing(COLUMNS, *COLUMNS)) == len(COLUMNS) - 1:
-        raise table.lacking("one of tone, pattern, max_frequency_hz, max_frequency_khz or of_concern")
+        raise table.lacking("one of tone, pattern, max_frequency_hz, max_frequency_khz or of_concern", COLUMNS)
 
     # Where neither header nor cell has a unit: no song stays below 25 Hz, and none reaches 250 kHz.
     unstated, bare = pl.col("unstated"), ~pl.col("unstated_text").str.contains("(?i)hz")
@@ -46,4 +45,4 @@ def read_traits(path: Path | str) -> Rows:
             "hertz", pl.col("kilohertz") * 1000, pl.when(bare & (unstated < 25)).then(unstated * 1000), unstated
         ).round(6),
     )
-    return table.sift(frame, ["line", "species", "tone", "pattern", "max_frequency_hz", "of_concern"])
+    return table.sift(frame, ["line", "species", "tone", "pattern", "max_frequency_hz", "of_concern"], choices=COLUMNS)

@@ -2,11 +2,24 @@
 
 import polars as pl
 
-from pamqa.formats.columns import HERTZ, Flag, Label, Latitude, Longitude, Moment, Number, Proportion, Seconds, Text
+from pamqa.formats.columns import (
+    HERTZ,
+    Flag,
+    Label,
+    Latitude,
+    Longitude,
+    Moment,
+    Number,
+    Percentage,
+    Proportion,
+    Seconds,
+    Text,
+)
 from pamqa.formats.errors import FormatError
+from pamqa.formats.plain_tags import RECORDING
 from pamqa.formats.sites import IS_PRIVATE, PRIVACY
 from pamqa.formats.table import Columns, Table, refuse
-from pamqa.formats.tag_layout import UNNAMED, Layout
+from pamqa.formats.tag_layout import END_S, Layout
 
 COLUMNS: Columns = {
     "external_id": Label("tag_id", "internal_tag_id"),
@@ -39,7 +52,17 @@ COLUMNS: Columns = {
     "task_is_complete": Flag("task_is_complete"),
 }
 AI_COLUMNS: Columns = {**COLUMNS, "recogniser": Text("version"), "score": Proportion("confidence")}
+OLD_AI_COLUMNS: Columns = {
+    **AI_COLUMNS,
+    "start_s": Seconds("start_s"),
+    "end_s": Seconds("end_s"),
+    "score": Percentage("confidence"),
+}
 _NEEDS = ("site", "recorded_at", "code", "start_s")
+
+
+class LocationReport(FormatError):
+    """A table of sites, where tags were expected."""
 
 
 def wildtrax_layout(table: Table) -> Layout | None:
@@ -52,12 +75,14 @@ def wildtrax_layout(table: Table) -> Layout | None:
         if dated and table.has(*COLUMNS["task_id"].headers):
             raise FormatError(f"{table.name} is a WildTrax task list. {advice}")
         if not dated and table.has("location_id", "location_buffer_m", "location_visibility"):
-            raise FormatError(f"{table.name} is a WildTrax location report, which imports as sites. {advice}")
-    if not dated and not table.has("species_code"):
+            raise LocationReport(f"{table.name} is a WildTrax location report, which imports as sites. {advice}")
+    if not (dated or table.has("species_code")) or (table.has(*RECORDING) and table.missing(COLUMNS, "start_s")):
         return None
 
+    if table.has("start_s") and table.has("confidence"):
+        return Layout("WildTrax AI report (older layout)", OLD_AI_COLUMNS, _NEEDS, _convert, recogniser="BirdNET")
     if table.has("version") or (table.has("confidence") and table.missing(COLUMNS, "author")):
-        return Layout("WildTrax AI report", AI_COLUMNS, (*_NEEDS, "score"), _convert_detections)
+        return Layout("WildTrax AI report", AI_COLUMNS, (*_NEEDS, "score"), _convert, recogniser="WildTrax AI")
     if table.has("confidence_type", "location_name"):
         kind = "tag report (2020 layout)"
     elif not table.has("detection_time"):
@@ -71,10 +96,10 @@ def _convert(frame: pl.DataFrame) -> pl.DataFrame:
     # Reports since 2020 keep the transcriber's certainty inside the comment.
     in_comment = pl.col("comment").str.extract(r"(?i)confidence: ?(to be checked|confirmed)")
     certainty = pl.coalesce(pl.col("certainty").replace("", None), in_comment, pl.lit("")).str.to_lowercase()
-    minutes = r"^(\d+)m\s+"  # As in "3m 1SPM".
+    minutes = r"(?i)^(\d+)m\s+"  # As in "3m 1SPM".
     complete = pl.col("task_is_complete")
     frame = frame.with_columns(
-        end_s=(pl.col("start_s") + pl.col("length_s")).round(6),
+        end_s=END_S,
         site_is_hidden=IS_PRIVATE,
         low_hz=pl.col("low_hz").clip(0),
         author=pl.col("author").str.replace(r"(?i)^not assigned$", ""),
@@ -91,7 +116,3 @@ def _convert(frame: pl.DataFrame) -> pl.DataFrame:
         .otherwise(pl.lit("In Progress")),
     )
     return refuse(frame, (~pl.col("recorded_at").struct["has_time"], "The recording's date has no time of day."))
-
-
-def _convert_detections(frame: pl.DataFrame) -> pl.DataFrame:
-    return refuse(_convert(frame), (pl.col("score").is_null() & ~UNNAMED, "The detection has no confidence."))

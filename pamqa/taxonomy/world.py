@@ -109,6 +109,14 @@ class WorldList:
             return coded if fuzz.token_set_ratio(*words) >= 85 else None
         return coded
 
+    def has(self, taxon: Taxon) -> bool:
+        """Say whether a taxon from `resolve` is one of the lists', or at least a plain "unidentified"."""
+        return taxon.kind != "species" or self._by_scientific(taxon.scientific_name) is not None
+
+    def claimants(self, code: str) -> list[Taxon]:
+        """Return the taxa that a code is given to. There may be several, or one for a code that `find` refuses."""
+        return [taxon for taxon in self.taxa if taxon.code and taxon.code == code.strip().upper()]
+
     def _by_scientific(self, name: str) -> Taxon | None:
         key = name_key(name)
         if not key:

@@ -61,7 +61,9 @@ def test_exported_reviews(saved):
     )
 
     at = datetime(2024, 6, 12, 11, 30, tzinfo=UTC)
-    assert rows.frame.rows() == [(2, "11", "a.wav", 1.5, "CHSP", "disagree", "DEJU", "A", 12.5, "=far", at, "First")]
+    assert rows.frame.rows() == [
+        (2, "11", "a.wav", "", 1.5, "CHSP", "disagree", "DEJU", "A", 12.5, "=far", at, "First")
+    ]
 
 
 def test_spellings_of_a_verdict(saved):
@@ -92,7 +94,7 @@ def test_a_selection(saved):
 
     assert marked.frame.select("inclusion_probability", "selected").rows() == [(0.25, True), (0, False), (None, False)]
     assert refused_lines(marked) == [5, 6]
-    assert read_selection(saved("tag_id\n7\n")).frame.rows() == [(2, "7", "", None, "", None, True)]
+    assert read_selection(saved("tag_id\n7\n")).frame.rows() == [(2, "7", "", "", None, "", None, True)]
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,11 @@ def frame_of(tags):
 
 
 def given_values(row):
-    return {name: value for name, value in row.items() if value not in (None, "") and value is not False}
+    return {
+        name: value
+        for name, value in row.items()
+        if value not in (None, "") and value is not False and name != "format"
+    }
 
 
 def test_an_exported_table_is_read_without_its_derived_columns(saved):
@@ -47,7 +51,8 @@ def test_an_exported_table_is_read_without_its_derived_columns(saved):
         "name": "OVEN",
         "common_name": "Ovenbird",
         "vocalization": "song",
-        "author": "A",
+        "recogniser": "A",
+        "folder": "C:/audio",
         "score": 0.87,
         "needs_review": True,
     }
@@ -83,12 +88,6 @@ def test_an_empty_span_or_band_and_a_date_alone_are_not_given(saved):
 
     assert frame.select("end_s", "low_hz", "high_hz", "recorded_clock").rows() == [(None,) * 4] * 2
     assert frame["is_effort"].to_list() == [False, True]
-
-
-def test_two_files_of_one_name_are_not_merged(saved):
-    with pytest.raises(FormatError, match="two recordings with one file name"):
-        read_tags(saved("recording,start_s,species\nA/x.wav,1,OVEN\nB/x.wav,1,OVEN\n"))
-    assert read_tags(saved("recording,start_s,species,site\nA/x.wav,1,OVEN,A\nB/x.wav,1,OVEN,B\n")).row_count == 2
 
 
 def test_rows_come_in_batches_and_can_be_read_twice(saved, monkeypatch):

@@ -95,7 +95,7 @@ def test_every_taxon_is_found_by_the_name_that_an_export_writes(world):
         ((" ", "", "OVEN"), "Seiurus aurocapilla"),
         (("", "Naked-tailed Armadillo", "CUNI"), None),
         (("Heavy Equipment", "Heavy Equipment", "HEAEQU"), None),
-        (("Myotis sp.", "", ""), None),
+        (("Plecotus sp.", "", ""), None),
         (("", "", ""), None),
     ],
 )

@@ -1,0 +1,89 @@
+"""Noting what an import adds and edits, in the transaction that does it, and taking that back."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import models, transaction
+from django.db.models import Max, QuerySet
+from more_itertools import chunked
+
+from apps.imports.models import Import
+from apps.projects.services import project_lock
+
+Fields = Mapping[str, Any]
+Edit = tuple[int, Fields, Fields]
+
+
+def fields_of(row: models.Model) -> Fields:
+    return {field.attname: getattr(row, field.attname) for field in row._meta.concrete_fields}
+
+
+def difference(before: Fields, after: Fields) -> Edit:
+    names = [name for name in before if before[name] != after[name]]
+    return before["id"], {name: before[name] for name in names}, {name: after[name] for name in names}
+
+
+def note(record: Import, model: type[models.Model], *, added: Iterable[int] = (), edited: Iterable[Edit] = ()) -> None:
+    added, edited = list(added), [edit for edit in edited if edit[1]]
+    if added or edited:
+        record.changes.create(model=model._meta.label, added=added, edited=edited)
+
+
+@contextmanager
+def noting(record: Import, *, edits: Iterable[QuerySet] = (), additions: Iterable[QuerySet] = ()) -> Iterator[None]:
+    """A transaction that notes the rows added to these sets, and the edits to the first ones, which must be small."""
+    with transaction.atomic():
+        project_lock(record.project_id)
+        earlier = [(rows, {row["id"]: row for row in rows.values()}) for rows in edits]
+        ends = [(rows, rows.model.objects.aggregate(last=Max("pk"))["last"] or 0) for rows in additions]
+        yield
+        for rows, before in earlier:
+            after = {row["id"]: row for row in rows.values()}
+            changed = (difference(row, after[pk]) for pk, row in before.items() if after.get(pk, row) != row)
+            note(record, rows.model, added=after.keys() - before.keys(), edited=changed)
+        for rows, last in ends:
+            note(record, rows.model, added=rows.filter(pk__gt=last).values_list("pk", flat=True))
+
+
+def added_ids(record: Import, model: type[models.Model]) -> list[int]:
+    changes = record.changes.filter(model=model._meta.label).order_by("pk")
+    return [pk for ids in changes.values_list("added", flat=True) for pk in ids]
+
+
+def edits_of(record: Import, model: type[models.Model]) -> list[Edit]:
+    """The latest first."""
+    changes = record.changes.filter(model=model._meta.label).order_by("-pk")
+    return [edit for edits in changes.values_list("edited", flat=True) for edit in reversed(edits)]
+
+
+def edits_revert(rows: QuerySet, edits: Iterable[Edit], *, keeping: Iterable[str] = ()) -> int:
+    """Put back what nobody has changed again since, and return the number of rows."""
+    reverted = set()
+    for pk, before, after in edits:
+        names = before.keys() - set(keeping)
+        if names and rows.filter(pk=pk, **{n: after[n] for n in names}).update(**{n: before[n] for n in names}):
+            reverted.add(pk)
+    return len(reverted)
+
+
+def in_use(model: type[models.Model], ids: list[int]) -> set[int]:
+    """Those of the rows that any row of any app points to."""
+    used: set[int] = set()
+    for relation in model._meta.get_fields(include_hidden=True):
+        if isinstance(relation, models.ManyToOneRel):
+            name = relation.field.attname
+            pointing = relation.related_model._base_manager.filter(**{f"{name}__in": ids})  # type: ignore[union-attr]
+            used.update(pointing.order_by().values_list(name, flat=True).distinct())
+    return used
+
+
+def unused_delete(rows: QuerySet, ids: Iterable[int]) -> int:
+    """Delete those of the rows that nothing points to, so that nothing else goes with them."""
+    deleted = 0
+    for part in chunked(ids, 10_000):
+        with transaction.atomic():
+            unused = rows.filter(pk__in=set(part) - in_use(rows.model, part))
+            # Django's delete() would load each row and look for dependants again, at a tenth of the speed.
+            deleted += unused._raw_delete(unused.db) or 0  # type: ignore[attr-defined]
+    return deleted

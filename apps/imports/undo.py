@@ -1,0 +1,188 @@
+"""Taking an import back. What has been built on since is kept, and the summary says what and why."""
+
+from collections import Counter
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from more_itertools import chunked
+
+from apps.draws.models import Draw, DrawnTag, Strategy
+from apps.exams.models import ExamScore
+from apps.imports import journal
+from apps.imports.models import Import, State
+from apps.projects.models import Person, Site
+from apps.projects.services import project_lock
+from apps.recordings.models import Recording
+from apps.reviews.models import Review, Verdict
+from apps.reviews.services import reviews_record
+from apps.reviews.settling import tags_settle
+from apps.tags.models import Recogniser, Source, Tag, Task
+from apps.taxonomy.models import NameAnswer, Species
+from apps.taxonomy.names import taxon_key
+from pamqa.errors import Refusal
+from pamqa.progress import Progress
+from pamqa.taxonomy.taxon import Taxon
+from pamqa.text import counted
+
+TAGS_A_TRANSACTION = 10_000
+_SAID = ("verdict", "species_id", "amended", "is_ruling", "draw_id")
+
+
+def import_undo(*, record: Import, progress: Progress, with_queues: bool = False) -> dict[str, Any]:
+    """`with_queues` first deletes the queues that were drawn from its tags and that nobody has begun."""
+    if record.state in (State.PREVIEW, State.UNDONE):
+        raise Refusal(f"There is nothing to undo: “{record}” is {record.get_state_display().lower()}.")
+    record.state = State.UNDOING
+    record.save(update_fields=["state"])
+
+    gone, kept = Counter[str](), Counter[str]()
+    with transaction.atomic():
+        project_lock(record.project_id)
+        own = record.project.draws.filter(pk__in=journal.added_ids(record, Draw))
+        doomed = [*own, *(draws_over(record) if with_queues else [])]
+        for draw in doomed:
+            if is_begun(draw):
+                kept[f"the queue “{draw.queue}”, which has verdicts"] = 0
+            else:
+                draw.delete()
+                gone["queue"] += 1
+        gone["verdict"] = _verdicts_withdraw(record)
+    if record.source:
+        _tags_delete(record, record.source, progress, gone, kept)
+    # A kept tag needs its recording's site and time, and so does a draw that was limited by them.
+    restored = 0 if kept else _edits_revert(record)
+    _additions_delete(record, gone, kept)
+
+    summary = _summary(gone, restored, kept)
+    record.state, record.undo_summary = State.PARTLY_UNDONE if kept else State.UNDONE, summary
+    record.save(update_fields=["state", "undo_summary"])
+    return {"summary": summary, "removed": dict(+gone), "kept": sum(kept.values()), "state": record.state}
+
+
+def draws_over(record: Import) -> list[Draw]:
+    """The draws that hold some of the import's tags, or could have drawn them."""
+    first = record.source and record.source.tags.order_by("pk").first()
+    draws = record.project.draws.filter(last_tag_id__gte=first.pk).select_related("queue") if first else []
+    return [draw for draw in draws if _frame(draw).filter(source=record.source).exists()]
+
+
+def is_begun(draw: Draw) -> bool:
+    answered = draw.items.filter(was_reached=True).exists() or draw.checks.exclude(done_at=None).exists()
+    return answered or draw.reviews.exists() or Review.objects.filter(tag__drawn__draw=draw).exists()
+
+
+def _frame(draw: Draw) -> QuerySet[Tag]:
+    return Tag.objects.filter(drawn__draw=draw) if draw.strategy == Strategy.IMPORTED else draw.scope()
+
+
+def _tags_delete(record: Import, source: Source, progress: Progress, gone: Counter[str], kept: Counter[str]) -> None:
+    total, done, last = source.tags.count(), 0, 0
+    while True:
+        progress.update(done, total)
+        with transaction.atomic():
+            project_lock(record.project_id)
+            ids = list(source.tags.filter(pk__gt=last).order_by("pk").values_list("pk", flat=True)[:TAGS_A_TRANSACTION])
+            if not ids:
+                break
+            span, left = {"source": source, "pk__range": (ids[0], ids[-1])}, set(ids)
+            reasons = {"with verdicts": Tag.objects.filter(reviews__isnull=False)}
+            for draw in record.project.draws.filter(last_tag_id__gte=ids[0]).select_related("queue"):
+                reasons[f"that the queue “{draw.queue}” was drawn from"] = _frame(draw)
+            for reason, tags in reasons.items():
+                if held := left & set(tags.filter(**span).values_list("pk", flat=True)):
+                    kept[reason] += len(held)
+                    left -= held
+            deleted = journal.unused_delete(Tag.objects.all(), left)
+        gone["tag"] += deleted
+        if deleted < len(left):
+            kept["in an exam or the reference library"] += len(left) - deleted
+        done, last = done + len(ids), ids[-1]
+    if not source.tags.exists():
+        source.delete()
+        record.source = None
+
+
+def _verdicts_withdraw(record: Import) -> int:
+    """Verdicts are never deleted. Each is withdrawn by a new row, or its reviewer's earlier one is stated again."""
+    own, count = set(journal.added_ids(record, Review)), 0
+    if not own:
+        return 0
+    for ids in chunked(sorted(own), 2000):
+        histories: dict[tuple[int, int], list[Review]] = {}
+        reviews = Review.objects.filter(tag__in=Review.objects.filter(pk__in=ids).values("tag"))
+        for review in reviews.select_related("reviewer").order_by("pk"):
+            histories.setdefault((review.tag_id, review.reviewer.identity), []).append(review)
+        again = []
+        for history in histories.values():
+            if history[-1].pk in own:
+                review = next((review for review in reversed(history) if review.pk not in own), None)
+                said = {"verdict": Verdict.UNDO} if review is None else {name: getattr(review, name) for name in _SAID}
+                who = {"project": record.project, "tag_id": history[-1].tag_id, "reviewer": history[-1].reviewer}
+                again.append(Review(**who, **said, comment=f"The import of {record} was undone."))
+        count += len(reviews_record(project=record.project, reviews=again))
+    return count
+
+
+@transaction.atomic
+def _edits_revert(record: Import) -> int:
+    project = record.project
+    project_lock(project.pk)
+    count = journal.edits_revert(ExamScore.objects.all(), journal.edits_of(record, ExamScore))
+    count += journal.edits_revert(project.species.all(), journal.edits_of(record, Species))
+    places = DrawnTag.objects.filter(tag__status="unreviewed")
+    journal.edits_revert(places, journal.edits_of(record, DrawnTag))
+    # A site that was hidden stays so: another table may have said the same since.
+    hiding = [edit for edit in journal.edits_of(record, Site) if edit[2].get("is_hidden")]
+    count += journal.edits_revert(project.sites.all(), hiding, keeping=["is_hidden"])
+    count += journal.edits_revert(project.sites.all(), (e for e in journal.edits_of(record, Site) if e not in hiding))
+    if not project.draws.filter(created_at__gt=record.created_at).exists():
+        recordings = project.recordings.exclude(attached_at__gt=record.created_at)
+        count += journal.edits_revert(recordings, journal.edits_of(record, Recording))
+        verified = journal.edits_of(record, Tag)
+        count += journal.edits_revert(project.tags.all(), verified)
+        for part in chunked(verified, 1000):
+            tags_settle(project=project, tags=list(project.tags.filter(pk__in=[pk for pk, _, _ in part])))
+    return count
+
+
+def _additions_delete(record: Import, gone: Counter[str], kept: Counter[str]) -> None:
+    """Delete what the import added and nothing uses, dependants first."""
+    project = record.project
+    answers = project.name_answers.all()
+    if journal.added_ids(record, NameAnswer):
+        # Without its answer, importing a tag again would add it under another species.
+        used = {taxon_key(Taxon(name)) for name in project.tags.values_list("verbatim_name", flat=True).distinct()}
+        answers = answers.exclude(key__in=used)
+    for noun, rows in {
+        "": answers,
+        "exam score": ExamScore.objects.all(),
+        "task": Task.objects.all(),
+        "recording without audio": project.recordings.filter(path=""),
+        "site": project.sites.all(),
+        "name": project.species.all(),
+    }.items():
+        ids = journal.added_ids(record, rows.model)
+        gone[noun] += journal.unused_delete(rows, ids)
+        left = sum(rows.model.objects.filter(pk__in=part).count() for part in chunked(ids, 10_000))
+        if left and (record.kind, noun) in (("sites", "site"), ("checklist", "name")):
+            kept[f"{counted(left, noun)} in use"] = 0
+    del gone[""]
+    journal.unused_delete(Person.objects.filter(user=None), journal.added_ids(record, Person))
+    journal.unused_delete(Recogniser.objects.all(), journal.added_ids(record, Recogniser))
+
+
+def _summary(gone: Counter[str], restored: int, kept: Counter[str]) -> str:
+    def phrase(noun: str, count: int) -> str:
+        first, _, rest = noun.partition(" without")
+        return counted(count, first) + (rest and f" without{rest}")
+
+    held = [f"{counted(count, 'tag')} {why}" if count else why for why, count in kept.items()]
+    removed = [phrase(noun, count) for noun, count in gone.items() if count and noun != "verdict"]
+    sentences = [
+        gone["verdict"] and f"Withdrew {counted(gone['verdict'], 'verdict')}.",
+        removed and f"Removed {', '.join(removed)}.",
+        restored and f"Put back earlier values in {counted(restored, 'place')}.",
+        kept and f"Kept {'; '.join(held)}.",
+    ]
+    return " ".join(str(sentence) for sentence in sentences if sentence) or "There was nothing left to take back."
