@@ -69,9 +69,7 @@ def write_folder(folder: Path, rows: int) -> Path:
     return folder
 
 
-def write_aoef(path: Path, known: dict[str, str]) -> Path:
-    """Whombat matches recordings by their UUIDs, which `known` gives by name."""
-
+def write_aoef(path: Path) -> Path:
     def item(**fields: object) -> dict:
         return {"uuid": str(uuid.uuid4()), **fields}
 
@@ -79,7 +77,6 @@ def write_aoef(path: Path, known: dict[str, str]) -> Path:
     species = rows["Scientific name"].unique().to_list()
     sound = {"duration": 300.0, "channels": 1, "samplerate": 8000}
     recordings = [item(path=recording_name(number), **sound) for number in range(PEER_RECORDINGS)]
-    recordings = [each | {"uuid": known.get(each["path"], each["uuid"])} for each in recordings]
     clips = [item(recording=recording["uuid"], start_time=0, end_time=300) for recording in recordings]
     on_clips = [item(clip=clip["uuid"], sound_events=[]) for clip in clips]
     events, annotations = [], []
@@ -101,9 +98,11 @@ def whombat_rate(python: str, aoef: Path) -> float:
     audio.mkdir()
     for number in range(PEER_RECORDINGS):
         soundfile.write(audio / recording_name(number), np.random.default_rng(number).normal(0, 0.01, 300 * 8000), 8000)
+    dataset = json.loads(aoef.read_text())
+    dataset["data"] = {name: dataset["data"][name] for name in ("uuid", "name", "description", "recordings")}
+    dataset["data"]["collection_type"] = "dataset"
     with whombat(python, audio) as peer:
-        peer.register(audio)
-        write_aoef(aoef, peer.recordings())
+        peer.post("/datasets/import/", files={"dataset": json.dumps(dataset)}, data={"audio_dir": str(audio)})
         began = time.perf_counter()
         peer.post("/annotation_projects/import/", files={"annotation_project": (aoef.name, aoef.read_bytes())})
         seconds = time.perf_counter() - began
@@ -154,7 +153,7 @@ def main() -> None:
     print(f"{'Simulated tags':<34}{'tags':>10}{'s':>9}{'CPU s':>9}{'tags/s':>10}{'peak MB':>9}{'Whombat':>11}")
     with tempfile.TemporaryDirectory() as scratch:
         folder, smallest = Path(scratch), min(options.rows)
-        aoef = write_aoef(folder / "project.json", {})
+        aoef = write_aoef(folder / "project.json")
         peer_rate = whombat_rate(options.whombat, aoef) if options.whombat else None
         measure("pamqa, the same AOEF", aoef, PEER_ROWS, peer_rate)
         measure("pamqa, a table for each recording", write_folder(folder / "results", smallest), smallest, peer_rate)
