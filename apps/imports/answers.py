@@ -63,7 +63,7 @@ def split_answer(*, former: Species, species: Species, sites: Sequence[Site] = (
         raise Refusal(f"{former} is not a species that was split.")
     earlier, given = SplitAnswers(former.project), SplitAnswer.objects.filter(former=former)
     places: Sequence[Site | None] = sites or [None]
-    if any(earlier.answer(former.pk, site and site.pk) for site in places):
+    if any(earlier.answer(former.pk, site.pk if site else None) for site in places):
         raise Refusal(f"{former} has an answer there already. Take that back first.")
     tags = _at(Tag.objects.filter(species=former), sites, given)
     wide = [name for name in _written(tags) if is_wide(former.scientific_name, name)]
@@ -81,7 +81,7 @@ def answer_withdraw(*, answer: NameAnswer | SplitAnswer) -> int:
     """Give the tags their name as written again, so that it is asked about anew."""
     project, species = answer.species.project, answer.species
     project_lock(project.pk)
-    tags = Tag.objects.filter(species=species)
+    tags: QuerySet[Tag] = Tag.objects.filter(species=species)
     answer.delete()
     index = SpeciesIndex(project)
     if isinstance(answer, SplitAnswer):
@@ -144,7 +144,7 @@ def _repoint(old: Species, new: Species) -> None:
     """Lead whatever else names the old species to the new one, unless it is there already."""
     for relation in Species._meta.get_fields(include_hidden=True):
         if isinstance(relation, models.ManyToOneRel) and relation.related_model not in (Review, Tag):
-            rows = relation.related_model._base_manager.filter(**{relation.field.name: old})  # type: ignore[union-attr]
+            rows = relation.related_model._base_manager.filter(**{relation.field.name: old})
             with suppress(IntegrityError), transaction.atomic():
                 rows.update(**{relation.field.name: new})
 

@@ -6,7 +6,7 @@ from typing import Any
 from apps.imports import journal
 from apps.imports.answers import name_answer
 from apps.imports.upload import Upload
-from apps.taxonomy.models import Kind, Species
+from apps.taxonomy.models import Species
 from apps.taxonomy.names import SpeciesIndex, taxon_key
 from pamqa.errors import Refusal
 from pamqa.formats.checklist import read_checklist
@@ -62,7 +62,7 @@ def _species(index: SpeciesIndex, row: dict[str, Any]) -> Species:
         taxon = index.own_taxon(species)
         ranks = {rank: getattr(taxon, rank) or row[rank].capitalize() for rank in ("taxon_class", "order", "family")}
         is_unknown = not taxon.scientific_name and bool(row["scientific_name"])  # As "Myotis sp." is.
-        taxon = replace(taxon, **ranks, kind=Kind.UNKNOWN.value if is_unknown else taxon.kind)
+        taxon = replace(taxon, **ranks, kind="unknown" if is_unknown else taxon.kind)
         species.common_name = row["common_name"][:200] or species.common_name
         index.confirm(species, replace(taxon, common_name=species.common_name))
     return index.keep(species)

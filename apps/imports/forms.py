@@ -94,8 +94,8 @@ class OptionsForm(forms.Form):
     site = forms.CharField(required=False, max_length=200)
     species = forms.CharField(required=False, max_length=200)
 
-    def __init__(self, *args: Any, record: Import, **kwargs: Any) -> None:
-        super().__init__(*args, initial=record.options, **kwargs)
+    def __init__(self, data: Any, *, record: Import) -> None:
+        super().__init__(data, initial=record.options)
         self.record = record
         self.fields = {name: field for name, field in self.fields.items() if record.kind == "tags"} | (
             {"author": forms.CharField(label="Verifier", required=False, max_length=200)}

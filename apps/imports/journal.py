@@ -31,7 +31,9 @@ def note(record: Import, model: type[models.Model], *, added: Iterable[int] = ()
 
 
 @contextmanager
-def noting(record: Import, *, edits: Iterable[QuerySet] = (), additions: Iterable[QuerySet] = ()) -> Iterator[None]:
+def noting(
+    record: Import, *, edits: Iterable[QuerySet] = (), additions: Iterable[QuerySet | models.Manager] = ()
+) -> Iterator[None]:
     """A transaction that notes the rows added to these sets, and the edits to the first ones, which must be small."""
     with transaction.atomic():
         project_lock(record.project_id)
@@ -42,8 +44,8 @@ def noting(record: Import, *, edits: Iterable[QuerySet] = (), additions: Iterabl
             after = {row["id"]: row for row in rows.values()}
             changed = (difference(row, after[pk]) for pk, row in before.items() if after.get(pk, row) != row)
             note(record, rows.model, added=after.keys() - before.keys(), edited=changed)
-        for rows, last in ends:
-            note(record, rows.model, added=rows.filter(pk__gt=last).values_list("pk", flat=True))
+        for grown, last in ends:
+            note(record, grown.model, added=grown.filter(pk__gt=last).values_list("pk", flat=True))
 
 
 def added_ids(record: Import, model: type[models.Model]) -> list[int]:
@@ -73,7 +75,7 @@ def in_use(model: type[models.Model], ids: list[int]) -> set[int]:
     for relation in model._meta.get_fields(include_hidden=True):
         if isinstance(relation, models.ManyToOneRel):
             name = relation.field.attname
-            pointing = relation.related_model._base_manager.filter(**{f"{name}__in": ids})  # type: ignore[union-attr]
+            pointing = relation.related_model._base_manager.filter(**{f"{name}__in": ids})
             used.update(pointing.order_by().values_list(name, flat=True).distinct())
     return used
 
@@ -85,5 +87,5 @@ def unused_delete(rows: QuerySet, ids: Iterable[int]) -> int:
         with transaction.atomic():
             unused = rows.filter(pk__in=set(part) - in_use(rows.model, part))
             # Django's delete() would load each row and look for dependants again, at a tenth of the speed.
-            deleted += unused._raw_delete(unused.db) or 0  # type: ignore[attr-defined]
+            deleted += unused._raw_delete(unused.db) or 0
     return deleted

@@ -17,8 +17,8 @@ def tag_preview(upload: Upload, table: TagFile) -> dict[str, Any]:
     names, recordings = Counter[tuple[str, ...]](), set[int]()
     for batch in table.batches():
         recordings.update(batch.select(pl.struct("recording", "site", "recorded_clock").hash().unique()).to_series())
-        for *name, count in batch.filter(~pl.col("is_effort")).group_by(NAME_COLUMNS).len().iter_rows():
-            names[tuple(name)] += count
+        for *cells, count in batch.filter(~pl.col("is_effort")).group_by(NAME_COLUMNS).len().iter_rows():
+            names[tuple(cells)] += count
         if upload.sample is None:
             written = pl.coalesce(pl.col(name).replace("", None) for name in NAME_COLUMNS)
             first = batch.head(SAMPLE_ROWS).with_columns(species=written, recorded_at="recorded_clock")

@@ -183,8 +183,8 @@ class TagImporter:
             if (row["recording_id"], row["task"], row["task"] or row["author_id"]) not in tasks
         ]
         made = Task.objects.bulk_create(fresh)
-        ids = {(task.recording_id, task.external_id): task.pk for task in (*tasks.values(), *made) if task.external_id}
-        return _looked_up(rows, keys, "task_id", lambda *key: ids.get(key))
+        named_tasks = {(t.recording_id, t.external_id): t.pk for t in (*tasks.values(), *made) if t.external_id}
+        return _looked_up(rows, keys, "task_id", lambda *key: named_tasks.get(key))
 
 
 def _looked_up(rows: pl.DataFrame, keys: Sequence[str], column: str, find: Callable[..., int | None]) -> pl.DataFrame:

@@ -86,7 +86,7 @@ def _tags_delete(record: Import, source: Source, progress: Progress, gone: Count
             if not ids:
                 break
             span, left = {"source": source, "pk__range": (ids[0], ids[-1])}, set(ids)
-            reasons = {"with verdicts": Tag.objects.filter(reviews__isnull=False)}
+            reasons: dict[str, QuerySet[Tag]] = {"with verdicts": Tag.objects.filter(reviews__isnull=False)}
             for draw in record.project.draws.filter(last_tag_id__gte=ids[0]).select_related("queue"):
                 reasons[f"that the queue “{draw.queue}” was drawn from"] = _frame(draw)
             for reason, tags in reasons.items():
@@ -116,8 +116,8 @@ def _verdicts_withdraw(record: Import) -> int:
         again = []
         for history in histories.values():
             if history[-1].pk in own:
-                review = next((review for review in reversed(history) if review.pk not in own), None)
-                said = {"verdict": Verdict.UNDO} if review is None else {name: getattr(review, name) for name in _SAID}
+                prior = next((review for review in reversed(history) if review.pk not in own), None)
+                said = {name: getattr(prior, name) for name in _SAID} if prior else {"verdict": Verdict.UNDO}
                 who = {"project": record.project, "tag_id": history[-1].tag_id, "reviewer": history[-1].reviewer}
                 again.append(Review(**who, **said, comment=f"The import of {record} was undone."))
         count += len(reviews_record(project=record.project, reviews=again))
@@ -164,7 +164,7 @@ def _additions_delete(record: Import, gone: Counter[str], kept: Counter[str]) ->
     }.items():
         ids = journal.added_ids(record, rows.model)
         gone[noun] += journal.unused_delete(rows, ids)
-        left = sum(rows.model.objects.filter(pk__in=part).count() for part in chunked(ids, 10_000))
+        left = sum(rows.model._default_manager.filter(pk__in=part).count() for part in chunked(ids, 10_000))
         if left and (record.kind, noun) in (("sites", "site"), ("checklist", "name")):
             kept[f"{counted(left, noun)} in use"] = 0
     del gone[""]

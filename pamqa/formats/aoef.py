@@ -112,7 +112,9 @@ class _Collection:
 
 
 def _box(geometry: Item | None) -> Item:
-    kind, coordinates = (geometry["type"], geometry["coordinates"]) if geometry else ("TimeStamp", 0)
+    if not geometry:
+        return {"start_s": 0}
+    kind, coordinates = geometry["type"], geometry["coordinates"]
     if kind == "TimeStamp":
         return {"start_s": coordinates}
     if kind == "TimeInterval":

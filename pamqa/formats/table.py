@@ -93,7 +93,7 @@ class Table:
 
     def has(self, *headers: str) -> bool:
         """Say whether the table has a column of any of these names, or one was chosen for the first."""
-        if headers[0] in self._chosen:
+        if headers and headers[0] in self._chosen:
             return self._chosen[headers[0]] is not None
         return any(word_key(header) in self._keys for header in headers)
 
@@ -176,7 +176,7 @@ class Table:
         )
 
     def _place(self, column: Column, *, takes_first: bool = False) -> int | None:
-        if column.headers[0] in self._chosen:
+        if column.headers and column.headers[0] in self._chosen:
             return self._chosen[column.headers[0]]
         for header in column.headers:
             places = [place for place, key in enumerate(self._keys) if key == word_key(header)]

@@ -1,6 +1,7 @@
 """From the typed rows of any layout to checked rows of `SCHEMA`."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -10,7 +11,7 @@ from pamqa.formats.table import refuse
 from pamqa.formats.tag_layout import SCHEMA, UNNAMED, Layout
 
 UNIDENTIFIED = "UNKN"
-_WORKING = {
+_WORKING: dict[str, Any] = {
     "recorded_at": Moment.dtype,
     "time_of_day": pl.Float64,
     "length_s": pl.Float64,

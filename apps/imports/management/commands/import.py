@@ -60,7 +60,9 @@ def _table(project: Project, options: dict[str, Any], progress: Progress) -> dic
         Path(options["path"]),
         progress,
         parse_zone(options["timezone"]) if options["timezone"] else None,
-        **{name: options[name] or "" for name in ("author", "site", "species")},
+        author=options["author"],
+        site=options["site"],
+        species=options["species"],
         mapping=dict(pair.split("=", 1) for pair in options["column"]),
         is_preview=options["preview"],
     )
