@@ -26,6 +26,7 @@ from tests.installation import Installation
 
 RATE = 44_100
 OPENINGS = 5
+LAST_TASK = 2 * OPENINGS + 2
 TAGS = 500
 RECORDINGS_A_SITE = 200
 
@@ -54,6 +55,12 @@ AudioBufferSourceNode.prototype.start = function () { heard(); return start.appl
 const { play } = HTMLMediaElement.prototype;
 HTMLMediaElement.prototype.play = function () { this.addEventListener("playing", heard); return play.call(this); };
 """
+PRESS = """(selector) => {
+  window.times = {};
+  sessionStorage.pressed = performance.timeOrigin + performance.now();
+  setTimeout(() => document.querySelector(selector).click());
+}"""
+WHOMBAT_NEXT = 'button:has(path[d^="M13.5 4.5"])'
 #: The gaps between frames for five seconds, while the wheel turns by `pixels` a frame.
 FRAMES = """async (pixels) => {
   const gaps = [];
@@ -89,7 +96,9 @@ def simulate_recordings(slug: str, count: int) -> None:
     rows = pl.DataFrame({"site_id": made[0].pk + site, "clock": clock, "duration_s": rng.choice([180.0, 600.0], count)})
     name = pl.format("S{}_{}.wav", "site_id", "clock")
     with transaction.atomic():
-        insert_frame(Recording, rows.with_columns(project_id=project.pk, name=name, stem=name, path=name, utc_offset_s=-21_600))
+        insert_frame(
+            Recording, rows.with_columns(project_id=project.pk, name=name, stem=name, path=name, utc_offset_s=-21_600)
+        )
 
 
 def seconds_of(work: Callable[..., object], *arguments: object) -> float:
@@ -116,7 +125,7 @@ def write_recordings(folder: Path) -> None:
     sound, rate = soundfile.read(source, dtype="int16")
     sound = np.resize(soxr.resample(sound, rate, RATE), 600 * RATE)
     folder.mkdir(parents=True)
-    for day in range(1, OPENINGS + 2):
+    for day in range(1, LAST_TASK + 1):
         channels = [np.roll(sound, RATE * (7 * day + lag)) for lag in (0, 31)]
         soundfile.write(folder / f"BENCH_202406{day:02}_053000.wav", np.column_stack(channels), RATE)
     os.sync()
@@ -132,7 +141,8 @@ def whombat_tasks(peer: Whombat, folder: Path) -> list[str]:
     project = peer.post("/annotation_projects/", json={"name": "bench", "description": "bench"}).json()["uuid"]
     spans = [[recording, {"start_time": 0, "end_time": 600}] for recording in peer.recordings().values()]
     clips = [clip["uuid"] for clip in peer.post("/clips/", json=spans).json()]
-    tasks = peer.post("/annotation_tasks/", params={"annotation_project_uuid": project}, json=clips).json()
+    peer.post("/annotation_tasks/", params={"annotation_project_uuid": project}, json=clips)
+    tasks = peer.get("/annotation_tasks/", params={"limit": -1}).json()["items"]  # In the order that its page has.
     page = f"{peer.url}/annotation_projects/detail/annotation/?annotation_project_uuid={project}"
     return [f"{page}&annotation_task_uuid={task['uuid']}" for task in tasks]
 
@@ -140,15 +150,27 @@ def whombat_tasks(peer: Whombat, folder: Path) -> list[str]:
 def waited(page: Page) -> tuple[float, float]:
     page.wait_for_function("window.times?.heard", polling=200, timeout=60_000)
     times = page.evaluate("times")
-    page.wait_for_timeout(2500)  # Whatever it fetches in the background must not slow the other's turn.
+    page.keyboard.press("Space")
+    page.wait_for_timeout(2000)  # Whatever it fetches in the background must not slow the other's turn.
     return times["seen"], times["heard"]
 
 
-def opened(page: Page, url: str) -> tuple[float, float]:
-    page.goto(url, wait_until="commit")
-    times = waited(page)
-    page.goto("about:blank")
-    return times
+def opened(page: Page, home: str, url: str) -> tuple[float, float]:
+    """Follow a link from the program's home page."""
+    page.goto(home, wait_until="networkidle")
+    page.evaluate("(url) => setTimeout(() => location.assign(url))", url)
+    return waited(page)
+
+
+def moved_on(page: Page, who: str) -> tuple[float, float]:
+    """Go from one task to the next. pamqa submits the first on the way, and Whombat stays in its page."""
+    if who == "pamqa":
+        page.keyboard.press("s")
+        page.wait_for_timeout(1000)  # Reading the question.
+    page.evaluate(PRESS, "#submit button" if who == "pamqa" else WHOMBAT_NEXT)
+    seen, heard = waited(page)
+    pressed = page.evaluate("sessionStorage.pressed - performance.timeOrigin")
+    return seen - pressed, heard - pressed
 
 
 def compare(label: str, runs: list[dict[str, tuple[float, float]]]) -> None:
@@ -165,12 +187,12 @@ def time_scrolling(context: BrowserContext, pamqa: Installation, token: str) -> 
     for start_s, low_hz in zip(rng.uniform(0, 597, TAGS), rng.uniform(1000, 7000, TAGS), strict=True):
         box = {"start_s": start_s, "end_s": start_s + 2, "low_hz": low_hz, "high_hz": low_hz + 3000}
         box |= {"species": rng.choice(["OVEN", "WTSP", "CHSP", "SWTH", "REVI"]), "individual": int(rng.integers(1, 6))}
-        answer = session.put(f"{pamqa.url}/api/v1/tasks/1/tags/{uuid.uuid4()}/", json=box)
+        answer = session.put(f"{pamqa.url}/api/v1/tasks/{LAST_TASK}/tags/{uuid.uuid4()}/", json=box)
         answer.raise_for_status()
         saves.append(answer.elapsed.total_seconds())
     print(f"Saving and measuring a box: {1000 * statistics.median(saves):.0f} ms")
     page = context.new_page()
-    page.goto(f"{pamqa.url}/p/bench/tasks/1/")
+    page.goto(f"{pamqa.url}/p/bench/tasks/{LAST_TASK}/")
     page.wait_for_selector("#work[data-loaded] [data-painted]")
     page.wait_for_load_state("networkidle")
 
@@ -201,15 +223,24 @@ def time_screens(pamqa: Installation, folder: Path, whombat_python: str) -> None
         context = browser.new_context(viewport={"width": 1280, "height": 720})
         context.add_cookies([{"name": name, "value": value, "url": peer.url} for name, value in peer.cookies.items()])
         theirs = whombat_tasks(peer, folder)
-        urls = {"pamqa": [f"{pamqa.url}/p/bench/tasks/{n + 1}/" for n in range(len(theirs))], "Whombat": theirs}
-        page = context.new_page()
-        page.goto(pamqa.link("tagger"))
-        with page.expect_navigation():
-            page.keyboard.press("Enter")
-        page.add_init_script(STOPWATCH)
+        urls = {"pamqa": [f"{pamqa.url}/p/bench/tasks/{n + 1}/" for n in range(LAST_TASK)], "Whombat": theirs}
+        homes = {"pamqa": f"{pamqa.url}/p/bench/", "Whombat": f"{peer.url}/home/"}
+        pages = {who: context.new_page() for who in urls}
+        pages["pamqa"].goto(pamqa.link("tagger"))
+        with pages["pamqa"].expect_navigation():
+            pages["pamqa"].keyboard.press("Enter")
+        for page in pages.values():
+            page.add_init_script(STOPWATCH)
         # The first opening warms both servers and the browser's cache of scripts.
-        runs = [{who: opened(page, urls[who][turn]) for who in urls} for turn in range(OPENINGS + 1)]
+        runs = [
+            {who: opened(pages[who], homes[who], urls[who][-1 - turn]) for who in urls} for turn in range(OPENINGS + 1)
+        ]
         compare("Opening a 10-minute stereo task", runs[1:])
+        for who, page in pages.items():
+            opened(page, homes[who], urls[who][0])
+        compare("On to the next task", [{who: moved_on(pages[who], who) for who in urls} for _ in range(OPENINGS)])
+        for page in pages.values():
+            page.close()
         time_scrolling(context, pamqa, token)
 
 

@@ -162,6 +162,11 @@ class Assignment(models.Model):
         sides = {"both": "", "left": " on the left", "right": " on the right"}
         return "; ".join(f"{n['level']} {n['kind']}{sides[n['channel']]}" for n in self.noise or [])
 
+    @property
+    def sound_kind(self) -> str:
+        """The same for all tasks whose screens open with the same requests."""
+        return f"{self.recording.channels}-{self.recording.sample_rate}-{min(self.length_s, 60):.0f}"
+
     def is_for(self, member: Membership) -> bool:
         return self.transcriber is not None and self.transcriber.user_id == member.user_id
 

@@ -26,7 +26,7 @@ PAGE_SIZE = 100
 MODULES = [
     *(f"js/{name}.js" for name in ("api", "dom", "outbox", "prefs", "saving", "shortcuts", "exams/species-field")),
     *(f"js/sound/{name}.js" for name in ("timeline", "tiles", "viewer", "gestures", "media", "player")),
-    *(f"js/transcribe/{name}.js" for name in ("sheet", "editor", "individuals", "finishing", "looks")),
+    *(f"js/transcribe/{name}.js" for name in ("sheet", "editor", "individuals", "finishing", "looks", "head-start")),
 ]
 
 
@@ -56,10 +56,17 @@ def tag(request: HttpRequest, member: Membership, task_id: int) -> HttpResponse:
     if not (task.is_for(member) or member.is_manager):
         raise Http404
     is_editable = task.is_for(member) and task.is_open
+    following = open_tasks(member).exclude(pk=task.pk).first()
     context = {
         "task": task,
         "is_editable": is_editable,
-        "shown": {"sound": sound_of(task.recording), "length_s": task.length_s, "is_editable": is_editable},
+        "shown": {
+            "sound": sound_of(task.recording),
+            "length_s": task.length_s,
+            "is_editable": is_editable,
+            "media": _media(task),
+            "next_media": following and _media(following),
+        },
         "left": Assignment.objects.of_member(member).open().count(),
         "replaced": task.replaces.select_related("recording").first(),
         "modules": MODULES,
@@ -69,6 +76,10 @@ def tag(request: HttpRequest, member: Membership, task_id: int) -> HttpResponse:
         "rejections": models.Rejection,
     }
     return render(request, "transcription/tag.html", context)
+
+
+def _media(task: Assignment) -> dict[str, str]:
+    return {"url": task.recording.media_url, "kind": task.sound_kind}
 
 
 @project_view(MANAGERS)

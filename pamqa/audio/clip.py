@@ -19,6 +19,7 @@ _HIGHEST_PEAK = 0.9
 _HIGHEST_GAIN = 100  # 40 dB: near silence must not become a roar of hiss.
 _HEADROOM = 0.5  # For the sounds that are louder than any in the excerpts.
 _KNEE = 0.7
+_OVERLAP_S = 0.02
 _EXCERPTS = 24
 _EXCERPT_FRAMES = 1 << 13
 _BLOCK_FRAMES = 1 << 21
@@ -36,7 +37,7 @@ def wav_clip(
 ) -> bytes:
     """Return a 16-bit mono or stereo WAV, at a comfortable level and with none of the recording's metadata.
 
-    With `even`, every clip of a recording has the same gain, so that a far bird sounds far wherever it sings.
+    With `even`, the clips of a recording join without a seam and share a gain, so that a far bird always sounds far.
     """
     import numpy as np
 
@@ -47,14 +48,18 @@ def wav_clip(
     check_span(start_s, end_s, LONGEST_CLIP_S / slowdown)
     sound = Sound(path, time_expansion)
     rate = min(max(round(sound.rate / slowdown), _BROWSER_RATES[0]), _BROWSER_RATES[-1])
+    if even:
+        rate = _BROWSER_RATES[-1]  # A browser would resample each clip by itself, slowly and with a click at its ends.
     clip = np.zeros((max(1, round((end_s - start_s) * slowdown * rate)), min(sound.channels, 2)), "<i2")
 
     first, stop = max(0, round(start_s * sound.rate)), min(sound.frames, round(end_s * sound.rate))
     lead = round(max(0.0, -start_s) * slowdown * rate)
-    samples = _resampled(sound, first, stop, rate * slowdown)[: max(0, len(clip) - lead)]
+    overlap = round(_OVERLAP_S * sound.rate) if even and first < stop else 0
+    samples = _resampled(sound, first - overlap, stop + overlap, rate * slowdown)
+    samples = samples[round(overlap * rate * slowdown / sound.rate) :][: max(0, len(clip) - lead)]
     if len(samples):
         # Turned into phase, because a laptop's one speaker would add the channels and play silence.
-        typical = _excerpts(sound, rate * slowdown) if even else samples
+        typical = _excerpts(sound, min(sound.rate, rate * slowdown)) if even else samples
         samples *= polarities(typical) * (_gain(typical) * (_HEADROOM if even else 1))
         if even:
             _round_off_peaks(samples)

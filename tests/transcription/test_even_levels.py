@@ -31,13 +31,21 @@ def test_a_faint_sound_is_as_dark_beside_a_loud_one_as_alone(path):
 
 def test_a_faint_sound_is_as_loud_beside_a_loud_one_as_alone(path):
     def clip(start_s, even):
-        return soundfile.read(io.BytesIO(wav_clip(path, start_s=start_s, end_s=start_s + 20, even=even)))[0]
+        sound, rate = soundfile.read(io.BytesIO(wav_clip(path, start_s=start_s, end_s=start_s + 20, even=even)))
+        return sound[:: rate // 16_000]
 
     assert clip(0, True)[:16_000].std() == pytest.approx(clip(20, True)[:16_000].std(), rel=0.02)
     assert clip(0, False)[:16_000].std() > 5 * clip(20, False)[:16_000].std()
     # The burst is held within full scale, and does not wrap round.
     burst = slice(round(10.2 * 16_000), round(10.4 * 16_000))
     assert np.corrcoef(clip(20, True)[burst], clip(20, False)[burst])[0, 1] > 0.9
+
+
+def test_neighbouring_clips_join_as_one(tmp_path):
+    path = build.wav(tmp_path / "a.wav", seconds=3, rate=44_100, tones=[(0, 3, 437)])
+    spans = [(0, 1), (1, 2), (0, 2)]
+    *halves, whole = (soundfile.read(io.BytesIO(wav_clip(path, start_s=a, end_s=b, even=True)))[0] for a, b in spans)
+    assert np.abs(np.concatenate(halves) - whole).max() < whole.std() / 100
 
 
 def test_a_recording_shorter_than_an_excerpt_has_even_levels_too(tmp_path):

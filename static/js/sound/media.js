@@ -26,7 +26,7 @@ const greys = remembered(200);
 const smallPictures = remembered(160);
 const largePictures = remembered(30);
 const sounds = remembered(40);
-const pieces = remembered(8);
+const pieces = remembered(16);
 let decoder;
 
 function address(sound, kind, options) {
@@ -34,18 +34,24 @@ function address(sound, kind, options) {
   return `${sound.url}${kind}/?${new URLSearchParams(given.map(([name, value]) => [name, Number(value.toFixed(4))]))}`;
 }
 
-/**
- * A picture of `view`, at least `width` by `height` device pixels. `channel` is the chosen one unless given.
- * With `view.even`, its levels are those of the whole recording, so that it matches its neighbours.
- */
-export function picture(sound, view, { width, height }, channel = prefs.get("channel")) {
-  const url = address(sound, "spectrogram", {
+export function pictureAddress(sound, view, { width, height }, channel) {
+  return address(sound, "spectrogram", {
     ...view,
     width: clamp(Math.ceil(width / 50) * 50, 50, 2800),
     height: clamp(Math.ceil(height / 32) * 32, 32, 1024),
     fft_size: prefs.get("fft"),
     channel: sound.channels > 1 ? channel : null,
   });
+}
+
+export const clipAddress = (sound, { start_s, end_s, even }) => address(sound, "audio", { start_s, end_s, slowdown: sound.slowdown, even });
+
+/**
+ * A picture of `view`, at least `width` by `height` device pixels. `channel` is the chosen one unless given.
+ * With `view.even`, its levels are those of the whole recording, so that it matches its neighbours.
+ */
+export function picture(sound, view, { width, height }, channel = prefs.get("channel")) {
+  const url = pictureAddress(sound, view, { width, height }, channel);
   const [palette, contrast] = [isDark() ? "dark" : "light", prefs.get("contrast")];
   const store = width * height > 250_000 ? largePictures : smallPictures;
   return store(`${url} ${palette} ${contrast}`, async () => {
@@ -75,7 +81,7 @@ function coloured(grey, stops, contrast) {
 
 /** The sound from `start_s` to `end_s`, decoded. Ultrasound comes slowed down. `even` is as for a picture. */
 export function clip(sound, { start_s, end_s, even }) {
-  const url = address(sound, "audio", { start_s, end_s, slowdown: sound.slowdown, even });
+  const url = clipAddress(sound, { start_s, end_s, even });
   decoder ??= new OfflineAudioContext(1, 1, 48_000);
   return (even ? pieces : sounds)(url, async () => {
     const buffer = await decoder.decodeAudioData(await (await request(url)).arrayBuffer());

@@ -1,13 +1,13 @@
 /** A whole recording: a window that scrolls over tiles, an overview, and sound that is fetched as it plays. */
 import { bindActions, clamp } from "../dom.js";
 import { prefs } from "../prefs.js";
-import { clip, whyNot } from "./media.js";
+import { clip, clipAddress, pictureAddress, whyNot } from "./media.js";
 import { player } from "./player.js";
 import { Tiles } from "./tiles.js";
 import { Viewer } from "./viewer.js";
 
 const SPANS_S = [2.5, 5, 10, 20, 40, 80];
-const CLIP_S = 10;
+const CLIP_S = 5;
 const LONGEST_OVERVIEW_S = 1800;
 const EASING_MS = 45;
 const WHEEL_A_ZOOM = 60;
@@ -76,8 +76,13 @@ export class Timeline {
     this.cursor_s = clamp(at_s, 0, this.length_s);
     this.viewer.limits = { end_s: this.length_s, high_hz: sound?.nyquist_hz };
     this.#scroll(this.cursor_s - this.span_s / 4);
-    delete this.viewer.root.dataset.playable;
-    if (sound) this.#clipAt(this.cursor_s).then(() => (this.viewer.root.dataset.playable = ""), () => {});
+    if (sound) clip(sound, this.#pieceAt(this.cursor_s));
+  }
+
+  /** What it takes to see and hear the recording's start. */
+  get firstAddresses() {
+    const pictures = this.#lanes.map((channel) => pictureAddress(this.sound, this.#tileAt(0), this.viewer.pixels, channel));
+    return [...pictures, clipAddress(this.sound, this.#pieceAt(0))];
   }
 
   setBoxes(boxes) {
@@ -117,7 +122,7 @@ export class Timeline {
     if (!this.sound) return;
     const span = { from_s: from_s < this.length_s - 0.05 ? Math.max(0, from_s) : 0, to_s: Math.min(to_s, this.length_s) };
     this.#playing = { ...span, across: clamp((span.from_s - this.start_s) / this.span_s, RESTING_PLACE, 1) };
-    const options = { owner: this, clipAt: (seconds) => this.#clipAt(seconds), band: this.band, once: true, ...span };
+    const options = { owner: this, clipAt: (seconds) => clip(this.sound, this.#pieceAt(seconds)), band: this.band, once: true, ...span };
     player.play(options).catch((error) => {
       player.stop();
       this.viewer.show({ trouble: whyNot(error) });
@@ -140,10 +145,23 @@ export class Timeline {
     return this.start_s <= seconds && seconds <= this.start_s + this.span_s + 1e-6;
   }
 
-  #clipAt(seconds) {
+  get #band() {
+    return { low_hz: 0, high_hz: Math.min(this.sound.top_hz * this.reach, this.sound.nyquist_hz) };
+  }
+
+  get #lanes() {
+    const chosen = this.sound.channels > 1 ? prefs.get("channel") : null;
+    return this.splits && this.sound.channels === 2 && chosen === null ? [0, 1] : [chosen];
+  }
+
+  #tileAt(place) {
+    return { start_s: place * this.span_s, end_s: (place + 1) * this.span_s, ...this.#band, even: 1 };
+  }
+
+  #pieceAt(seconds) {
     const size = CLIP_S / this.sound.slowdown;
     const start_s = Math.floor(seconds / size + 1e-9) * size;
-    return clip(this.sound, { start_s, end_s: Math.min(start_s + size, this.sound.duration_s), even: 1 });
+    return { start_s, end_s: Math.min(start_s + size, this.sound.duration_s), even: 1 };
   }
 
   #wheel(event) {
@@ -179,14 +197,11 @@ export class Timeline {
       viewer.show({ view: null, trouble: "This recording has no audio here yet." });
       return overview.show({ view: null });
     }
-    const chosen = sound.channels > 1 ? prefs.get("channel") : null;
-    viewer.lanes = this.splits && sound.channels === 2 && chosen === null ? [0, 1] : [chosen];
-    const band = { low_hz: 0, high_hz: Math.min(sound.top_hz * this.reach, sound.nyquist_hz) };
+    viewer.lanes = this.#lanes;
     const start_s = this.start_s + this.#lag_s;
-    const view = { start_s, end_s: start_s + span_s, ...band };
+    const view = { start_s, end_s: start_s + span_s, ...this.#band };
     const ask = (places) => places.filter((place) => place >= 0 && place * span_s < length_s - 1e-6).flatMap((place) => {
-      const part = { start_s: place * span_s, end_s: (place + 1) * span_s, ...band, even: 1 };
-      return viewer.lanes.map((channel, lane) => ({ ...this.#tiles.ask(part, viewer.pixels, channel), lane }));
+      return viewer.lanes.map((channel, lane) => ({ ...this.#tiles.ask(this.#tileAt(place), viewer.pixels, channel), lane }));
     });
     const [first, last] = [Math.floor(start_s / span_s + 1e-6), Math.floor(view.end_s / span_s - 1e-6)];
     const tiles = ask([...new Set([first, last])]);
@@ -201,7 +216,7 @@ export class Timeline {
     const isAhead = isPainted && ask([last + 1, first - 1]).every((tile) => tile.picture);
     const whole = { start_s: 0, end_s: length_s, low_hz: 0, high_hz: sound.top_hz };
     const wanted = isAhead && length_s * sound.slowdown <= LONGEST_OVERVIEW_S;
-    const small = wanted && this.#tiles.ask(whole, overview.pixels, chosen).picture;
+    const small = wanted && this.#tiles.ask(whole, overview.pixels, viewer.lanes.length > 1 ? null : viewer.lanes[0]).picture;
     if (small) overview.pictures = [small];
     overview.show({ view: whole, boxes: [...this.#ticks, { start_s, end_s: view.end_s, style: "main" }] });
   }

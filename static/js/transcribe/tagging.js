@@ -7,6 +7,7 @@ import { player } from "../sound/player.js";
 import { Timeline } from "../sound/timeline.js";
 import { askSpecies, editor, showTag } from "./editor.js";
 import { askToSubmit, noiseInWords } from "./finishing.js";
+import { headStart, rememberRequests } from "./head-start.js";
 import { revealChosen, showIndividuals } from "./individuals.js";
 import { bindLooks } from "./looks.js";
 import { nameOf, sheet, taskApi } from "./sheet.js";
@@ -17,7 +18,7 @@ const ADDED_LENGTH_S = 2;
 const NUDGE_PX = 4;
 const NEXT_SOUND = { song: "call", call: "non-vocal", "non-vocal": "song" };
 const PLACE = `pamqa.place.${taskApi}`;
-const { sound, length_s, is_editable } = JSON.parse($("#shown").textContent);
+const { sound, length_s, is_editable, media, next_media } = JSON.parse($("#shown").textContent);
 const slowdown = sound?.slowdown ?? 1;
 const timeline = new Timeline($(".viewer.main"), $(".viewer.overview"));
 const { viewer } = timeline;
@@ -124,7 +125,10 @@ bindActions({
   },
   submit() {
     const unnamed = sheet.tags.find((tag) => !tag.species);
-    if (!unnamed) return sheet.task && askToSubmit();
+    if (!unnamed) {
+      if (next_media) headStart(next_media);
+      return sheet.task && askToSubmit();
+    }
     choose(unnamed.key);
     timeline.reveal(unnamed);
     say("This box has no species. Name it or delete it first.");
@@ -163,4 +167,5 @@ setInterval(() => ($("#position").textContent = `${clock(Math.floor(timeline.cur
 
 bindLooks(timeline);
 timeline.open(sound, length_s, Number(localStorage.getItem(PLACE)));
+if (sound) rememberRequests(media, timeline.firstAddresses);
 sheet.load();
