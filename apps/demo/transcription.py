@@ -38,7 +38,7 @@ def add_to_demo(project: Project) -> None:
     recordings_register(project=project, folder=folder, clock_zone=parse_zone("UTC-6"), progress=Unwatched())
     proposal = draw_propose(project=project, design=DESIGN, seed=SEED, sites=[site])
     draw = draw_create(proposal=proposal, method=Method.PER_TASK, name="Dawn chorus (simulated)")
-    if members := qualified_transcribers(project):
+    if members := [member for member in qualified_transcribers(project) if member.is_manager]:
         tasks_assign(draw=draw, members=members)
 
 

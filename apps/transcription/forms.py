@@ -5,10 +5,10 @@ from django import forms
 from django.db.models import Q
 
 from apps.exams.qualification import qualified_transcribers
-from apps.projects.models import Membership, Project
+from apps.projects.models import Membership, Person, Project
 from apps.tags.forms import SANE_DATES, Picker
 from apps.transcription.assigning import usual_transcribers
-from apps.transcription.models import OPEN, AssignmentQuerySet, Method, Rejection, Rules, State
+from apps.transcription.models import OPEN, AssignmentQuerySet, Method, RecordingDraw, Rejection, Rules, State
 from pamqa.errors import Refusal
 from pamqa.stats.survey_design import ANCHORS, Design, Window
 
@@ -77,7 +77,8 @@ class DrawForm(forms.Form):
             long_count=said["long_count"] or 0,
             long_s=round((said["long_min"] or 0) * 60, 1),
             **{name: said[name] for name in ("date_parts", "per_stratum", "gap_days")},
-            **{name: said[name].isoformat() if said[name] else "" for name in ("from_date", "to_date")},
+            from_date=str(said["from_date"] or ""),
+            to_date=str(said["to_date"] or ""),
         )
 
 
@@ -100,7 +101,9 @@ def _qualified(project: Project) -> Any:
 
 
 class AssignForm(forms.Form):
-    members = forms.ModelMultipleChoiceField(None, label="Among", widget=forms.CheckboxSelectMultiple)
+    members = forms.ModelMultipleChoiceField(
+        Membership.objects.none(), label="Among", widget=forms.CheckboxSelectMultiple
+    )
     double_percent = forms.FloatField(
         label="Recordings for two people (%)", min_value=0, max_value=100, required=False, initial=0
     )
@@ -113,7 +116,7 @@ class AssignForm(forms.Form):
 
 
 class GiveForm(forms.Form):
-    member = forms.ModelChoiceField(None, label="Transcriber", empty_label="Choose…")
+    member = forms.ModelChoiceField(Membership.objects.none(), label="Transcriber", empty_label="Choose…")
 
     def __init__(self, *args: Any, project: Project, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -137,8 +140,8 @@ class RulesForm(forms.ModelForm):
 class TaskFilterForm(forms.Form):
     STATES = {"": "All", "open": "To do", "unassigned": "Not assigned", **dict(State.choices)}
 
-    draw = forms.ModelChoiceField(None, required=False, empty_label="All")
-    transcriber = forms.ModelChoiceField(None, required=False, empty_label="All")
+    draw = forms.ModelChoiceField(RecordingDraw.objects.none(), required=False, empty_label="All")
+    transcriber = forms.ModelChoiceField(Person.objects.none(), required=False, empty_label="All")
     state = forms.ChoiceField(choices=STATES, required=False)
     find = forms.CharField(label="Site or recording", required=False, max_length=200)
 

@@ -74,7 +74,7 @@ def _tag(draft: Draft, task: Assignment, source: Source) -> Tag:
 
 def _match_redrawn(drafts: list[Draft], method: str) -> None:
     """A submitted box that was deleted and drawn again is a change to its tag, and not a second tag."""
-    for gone in [draft for draft in drafts if draft.is_deleted and draft.tag_id and draft.submitted]:
+    for gone in [draft for draft in drafts if draft.is_deleted and draft.tag_id]:
         fresh = (draft for draft in drafts if not draft.is_deleted and not draft.tag_id)
         if heir := next((draft for draft in fresh if _is_redrawn(gone, draft, method)), None):
             heir.tag_id, heir.submitted, heir.awaits_ruling = gone.tag_id, gone.submitted, gone.awaits_ruling

@@ -87,7 +87,8 @@ class Design:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(**stored | {"windows": tuple(Window(**window) for window in stored["windows"])})
+        fields: dict[str, Any] = stored | {"windows": tuple(Window(**window) for window in stored["windows"])}
+        return cls(**fields)
 
 
 DAWN = (

@@ -194,8 +194,14 @@ def test_a_change_waits_for_a_ruling_and_the_first_identification_and_its_review
 
 
 @pytest.mark.parametrize("redrawn", [{"species": "WTSP", "start_s": 1.2}, {"start_s": 50, "end_s": 51}])
-def test_a_box_that_is_deleted_and_drawn_again_is_not_a_second_tag(project, me, task, reopened, redrawn):
+@pytest.mark.parametrize("submits_between", [False, True])
+def test_a_box_that_is_deleted_and_drawn_again_is_not_a_second_tag(
+    project, me, manager, task, reopened, redrawn, submits_between
+):
     put(me, task, KEY, is_deleted=True)
+    if submits_between:
+        post(me, task, "submit")
+        manage(manager, task, "reopen")
     put(me, task, OTHER_KEY, **redrawn)
     post(me, task, "submit")
     assert (project.tags.get(), changes_waiting(project).get().key) == (reopened, OTHER_KEY)
