@@ -5,10 +5,9 @@ from collections import Counter
 from typing import Any
 
 import polars as pl
-from more_itertools import chunked
 
-from apps.draws.models import Draw, DrawnTag
 from apps.imports import journal
+from apps.imports.crediting import draws_credit
 from apps.imports.models import Import
 from apps.imports.upload import Upload
 from apps.projects.models import Person
@@ -41,8 +40,7 @@ def reviews_import(upload: Upload) -> dict[str, Any]:
             upload.progress.update(number * 2000, rows.height)
             with journal.noting(record, additions=[upload.project.people, upload.project.species]):
                 importer.add(part.rows(named=True))
-        with journal.noting(record):
-            _credit_draw(record, importer.tag_ids, set(rows["queue"].unique()) - {""})
+        draws_credit(record)
         added = len(journal.added_ids(record, Review))
 
     known, blank = offered - added - (upload.refused - refused_before), table.height - offered
@@ -54,7 +52,6 @@ class ReviewImporter:
     def __init__(self, upload: Upload, record: Import) -> None:
         self.upload, self.project, self.record = upload, upload.project, record
         self.species, self.repeats = SpeciesIndex(self.project), Counter[str]()
-        self.tag_ids: set[int] = set()
         undone = self.project.imports.filter(kind="reviews").exclude(undo_summary="")
         #: The rows of imports that were undone. They stay as history, and do not stop the same rows coming again.
         self.withdrawn = {pk for earlier in undone for pk in journal.added_ids(earlier, Review)}
@@ -67,7 +64,6 @@ class ReviewImporter:
                 reviews.append(self._review(row, finder.find(row), people[row["reviewer"]]))
             except Refusal as refusal:
                 self.upload.refuse(row, str(refusal))
-        self.tag_ids |= {review.tag_id for review in reviews}
         stored = reviews_record(project=self.project, reviews=self._not_from_here(reviews))
         journal.note(self.record, Review, added=(review.pk for review in stored))
 
@@ -110,29 +106,3 @@ def _correction(row: dict[str, Any], tag: Tag, species: SpeciesIndex) -> str:
         return row["corrected_species"]
     name = row["corrected_species"] or (row["species"] if species.find(row["species"]) != tag.species else "")
     return name and species.ensure(name=name).written_name
-
-
-def _credit_draw(record: Import, tag_ids: set[int], queue_names: set[str]) -> None:
-    """Count the verdicts as a draw's own if the table names its queue, or holds only tags that it sampled."""
-    for draw in record.project.draws.select_related("queue"):
-        if draw.queue.name in queue_names or _holds_all(draw, tag_ids):
-            for ids in chunked(tag_ids, 5000):
-                places = draw.items.filter(tag__in=ids, was_reached=False)
-                edits = [
-                    (pk, {"was_reached": False}, {"was_reached": True}) for pk in places.values_list("pk", flat=True)
-                ]
-                journal.note(record, DrawnTag, edited=edits)
-                places.update(was_reached=True)
-
-
-def _holds_all(draw: Draw, tag_ids: set[int]) -> bool:
-    """Whether these are the first part of a sample, give or take a few. A hand-picked part of it would not be."""
-    if not draw.is_sample or not 0 < len(tag_ids) <= draw.size:
-        return False
-    places = {
-        tag_id: place for place, tag_id in enumerate(draw.items.order_by("position").values_list("tag", flat=True))
-    }
-    if not tag_ids <= places.keys():
-        return False
-    passed = draw.items.filter(position__lte=max(places[tag_id] for tag_id in tag_ids))
-    return passed.filter(tag__status="unreviewed").count() <= passed.count() / 5

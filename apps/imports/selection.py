@@ -4,18 +4,16 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from django.db.models import Max
 from more_itertools import chunked
 
-from apps.agreement.risk import Risk
 from apps.draws.models import Draw, Strategy
 from apps.imports import journal
 from apps.imports.upload import Upload
 from apps.projects.models import Project
 from apps.tags.lookup import TagFinder
-from apps.tags.models import BORN_VERIFIED, Origin, Tag
+from apps.tags.models import BORN_VERIFIED, Origin
 from apps.taxonomy.names import SpeciesIndex
-from apps.verification.drawing import LARGEST_QUEUE, Proposal, queue_create
+from apps.verification.drawing import LARGEST_QUEUE, Proposal, list_propose, queue_create
 from apps.verification.models import Queue
 from pamqa.errors import Refusal
 from pamqa.formats.selection import read_selection
@@ -68,19 +66,6 @@ def _same_draw(project: Project, tag_ids: list[int]) -> Draw | None:
 
 
 def _queue(upload: Upload, chosen: dict[int, float | None], origin: Origin) -> Queue:
-    project = upload.project
-    risk = Risk(project, origin)
-    risks = pl.concat(risk.frame(Tag.objects.filter(pk__in=ids)) for ids in chunked(chosen, 20_000))
-    tags = pl.DataFrame(list(chosen.items()), {"id": pl.Int64, "inclusion_probability": pl.Float64}, orient="row")
-    draw = Draw(
-        project=project,
-        origin=origin,
-        strategy=Strategy.IMPORTED,
-        seed=0,
-        model_version=risk.version_number,
-        last_tag_id=Tag.objects.aggregate(last=Max("pk"))["last"],
-        frame_size=len(chosen),
-        size=len(chosen),
-    )
-    proposal = Proposal(draw, tags.join(risks, on="id", maintain_order="left"))
-    return queue_create(name=Path(upload.name).stem, proposal=proposal)
+    proposal = list_propose(project=upload.project, origin=origin, strategy=Strategy.IMPORTED, tag_ids=list(chosen))
+    tags = proposal.tags.with_columns(inclusion_probability=pl.Series(list(chosen.values()), dtype=pl.Float64))
+    return queue_create(name=Path(upload.name).stem, proposal=Proposal(proposal.draw, tags))

@@ -8,6 +8,7 @@ import polars as pl
 from more_itertools import chunked
 
 from apps.imports import journal
+from apps.imports.crediting import draws_credit
 from apps.imports.folders import Folders
 from apps.imports.lists import sites_store
 from apps.imports.models import Import
@@ -53,6 +54,7 @@ def tags_import(upload: Upload) -> dict[str, Any]:
             done += batch.height
             if upload.is_preview and done == TRIAL_ROWS:
                 break
+        draws_credit(record)
         result = _result(upload, record, table, importer)
     if upload.is_preview:
         result |= tag_preview(upload, table)

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from more_itertools import chunked
 
-from apps.draws.models import Draw, DrawnTag, Strategy
+from apps.draws.models import UNMEASURED, Draw, DrawnTag
 from apps.exams.models import ExamScore
 from apps.imports import journal
 from apps.imports.models import Import, State
@@ -16,7 +16,6 @@ from apps.projects.services import project_lock
 from apps.recordings.models import Recording
 from apps.reviews.models import Review, Verdict
 from apps.reviews.services import reviews_record
-from apps.reviews.settling import tags_settle
 from apps.tags.models import Recogniser, Source, Tag, Task
 from apps.taxonomy.models import NameAnswer, Species
 from apps.taxonomy.names import taxon_key
@@ -73,7 +72,7 @@ def is_begun(draw: Draw) -> bool:
 
 
 def _frame(draw: Draw) -> QuerySet[Tag]:
-    return Tag.objects.filter(drawn__draw=draw) if draw.strategy == Strategy.IMPORTED else draw.scope()
+    return Tag.objects.filter(drawn__draw=draw) if draw.strategy in UNMEASURED else draw.scope()
 
 
 def _tags_delete(record: Import, source: Source, progress: Progress, gone: Counter[str], kept: Counter[str]) -> None:
@@ -139,10 +138,6 @@ def _edits_revert(record: Import) -> int:
     if not project.draws.filter(created_at__gt=record.created_at).exists():
         recordings = project.recordings.exclude(attached_at__gt=record.created_at)
         count += journal.edits_revert(recordings, journal.edits_of(record, Recording))
-        verified = journal.edits_of(record, Tag)
-        count += journal.edits_revert(project.tags.all(), verified)
-        for part in chunked(verified, 1000):
-            tags_settle(project=project, tags=list(project.tags.filter(pk__in=[pk for pk, _, _ in part])))
     return count
 
 

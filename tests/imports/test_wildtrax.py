@@ -66,7 +66,7 @@ def test_a_later_download_adds_its_new_tags_and_its_verifications(imported, proj
     tags = list(project.tags.order_by("pk"))
     assert (result["added"], result["known"], Task.objects.count()) == (1, 3, 1)
     assert [tag.species.code for tag in tags] == ["OVEN", "SWTH", "AMRO", "OVEN"]
-    assert (tags[1].status, tags[1].accepted_species.code) == (Status.VERIFIED_ELSEWHERE, "HETH")
+    assert (tags[1].status, tags[1].accepted_species.code) == (Status.CORRECTED, "HETH")
     assert "changed in WildTrax" in str(result)
 
 
