@@ -38,7 +38,7 @@ def name_answer(*, asked: Species, species: Species) -> int:
     said = {"written": asked.written_name, "species": species, "created_at": timezone.now()}
     project.name_answers.update_or_create(key=asked.key, defaults=said)
     # Earlier verdicts may still name it, and they are never changed.
-    if not unused_delete(project.species.all(), [asked.pk]):
+    if not unused_delete(project.species.filter(pk=asked.pk)):
         project.species.filter(pk=asked.pk).update(is_unconfirmed=False)
     return moved
 

@@ -69,23 +69,24 @@ def edits_revert(rows: QuerySet, edits: Iterable[Edit], *, keeping: Iterable[str
     return len(reverted)
 
 
-def in_use(model: type[models.Model], ids: list[int]) -> set[int]:
-    """Those of the rows that any row of any app points to."""
-    used: set[int] = set()
-    for relation in model._meta.get_fields(include_hidden=True):
+def unused_delete(rows: QuerySet) -> int:
+    """Delete those of the rows that no row of any app points to, so that nothing else goes with them."""
+    unused = rows
+    for relation in rows.model._meta.get_fields(include_hidden=True):
         if isinstance(relation, models.ManyToOneRel):
             name = relation.field.attname
-            pointing = relation.related_model._base_manager.filter(**{f"{name}__in": ids})
-            used.update(pointing.order_by().values_list(name, flat=True).distinct())
-    return used
+            pointing = relation.related_model._base_manager.filter(**{f"{name}__in": rows.values("pk")})
+            unused = unused.exclude(pk__in=pointing.values(name))
+    # Django's delete() would load each row and look for dependants again, at a tenth of the speed.
+    return unused._raw_delete(unused.db) or 0
 
 
-def unused_delete(rows: QuerySet, ids: Iterable[int]) -> int:
-    """Delete those of the rows that nothing points to, so that nothing else goes with them."""
-    deleted = 0
-    for part in chunked(ids, 10_000):
+def additions_delete(record: Import, rows: QuerySet) -> tuple[int, int]:
+    """Delete the unused ones among the rows that the import added. Returns how many went, and how many are left."""
+    deleted = left = 0
+    for ids in chunked(added_ids(record, rows.model), 1000):
         with transaction.atomic():
-            unused = rows.filter(pk__in=set(part) - in_use(rows.model, part))
-            # Django's delete() would load each row and look for dependants again, at a tenth of the speed.
-            deleted += unused._raw_delete(unused.db) or 0
-    return deleted
+            project_lock(record.project_id)
+            deleted += unused_delete(rows.filter(pk__in=ids))
+        left += rows.model._base_manager.filter(pk__in=ids).count()
+    return deleted, left

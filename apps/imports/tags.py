@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -118,6 +119,7 @@ class TagImporter:
         self.recordings = RecordingFinder(upload, record, folders)
         self.species = SpeciesIndex(self.project)
         self.species_ids: set[int] = set()
+        self.species_id = cache(self._species_id)
         self.counts = Counter[str]()
 
     def add(self, rows: pl.DataFrame) -> None:
@@ -131,7 +133,7 @@ class TagImporter:
             rows = self._with_tasks(rows).filter(~pl.col("is_effort"))
             rows = rows.with_columns(recogniser=pl.when(pl.col("score").is_not_null()).then("recogniser"))
             rows = _looked_up(rows, ["recogniser"], "recogniser_id", self._recogniser_id)
-            rows = _looked_up(rows, NAME_COLUMNS, "species_id", self._species_id)
+            rows = _looked_up(rows, NAME_COLUMNS, "species_id", self.species_id)
 
         self.counts.update(tags=rows.height, verified=int(rows["verified"].sum()))
         rows = rows.with_columns(verbatim_name=pl.coalesce(pl.col(name).replace("", None) for name in NAME_COLUMNS))

@@ -84,18 +84,20 @@ def _tags_delete(record: Import, source: Source, progress: Progress, gone: Count
             ids = list(source.tags.filter(pk__gt=last).order_by("pk").values_list("pk", flat=True)[:TAGS_A_TRANSACTION])
             if not ids:
                 break
-            span, left = {"source": source, "pk__range": (ids[0], ids[-1])}, set(ids)
-            reasons: dict[str, QuerySet[Tag]] = {"with verdicts": Tag.objects.filter(reviews__isnull=False)}
+            free = source.tags.filter(pk__range=(ids[0], ids[-1]))
+            span, left = free, len(ids)
+            reasons: list[tuple[str, QuerySet[Tag]]] = [("with verdicts", Tag.objects.filter(reviews__isnull=False))]
             for draw in record.project.draws.filter(last_tag_id__gte=ids[0]).select_related("queue"):
-                reasons[f"that the queue “{draw.queue}” was drawn from"] = _frame(draw)
-            for reason, tags in reasons.items():
-                if held := left & set(tags.filter(**span).values_list("pk", flat=True)):
-                    kept[reason] += len(held)
-                    left -= held
-            deleted = journal.unused_delete(Tag.objects.all(), left)
+                reasons.append((f"that the queue “{draw.queue}” was drawn from", _frame(draw)))
+            for reason, tags in reasons:
+                held = tags.filter(pk__in=span.values("pk")).values("pk")
+                if count := free.filter(pk__in=held).count():
+                    kept[reason] += count
+                    free, left = free.exclude(pk__in=held), left - count
+            deleted = journal.unused_delete(free) if left else 0
         gone["tag"] += deleted
-        if deleted < len(left):
-            kept["in an exam or the reference library"] += len(left) - deleted
+        if deleted < left:
+            kept["in an exam or the reference library"] += left - deleted
         done, last = done + len(ids), ids[-1]
     if not source.tags.exists():
         source.delete()
@@ -157,14 +159,13 @@ def _additions_delete(record: Import, gone: Counter[str], kept: Counter[str]) ->
         "site": project.sites.all(),
         "name": project.species.all(),
     }.items():
-        ids = journal.added_ids(record, rows.model)
-        gone[noun] += journal.unused_delete(rows, ids)
-        left = sum(rows.model._default_manager.filter(pk__in=part).count() for part in chunked(ids, 10_000))
+        deleted, left = journal.additions_delete(record, rows)
+        gone[noun] += deleted
         if left and (record.kind, noun) in (("sites", "site"), ("checklist", "name")):
             kept[f"{counted(left, noun)} in use"] = 0
     del gone[""]
-    journal.unused_delete(Person.objects.filter(user=None), journal.added_ids(record, Person))
-    journal.unused_delete(Recogniser.objects.all(), journal.added_ids(record, Recogniser))
+    journal.additions_delete(record, Person.objects.filter(user=None))
+    journal.additions_delete(record, Recogniser.objects.all())
 
 
 def _summary(gone: Counter[str], restored: int, kept: Counter[str]) -> str:

@@ -10,9 +10,10 @@ from more_itertools import chunked
 
 from apps.projects.services import project_lock
 from apps.recordings.models import Recording
+from apps.tags.inserting import tags_insert
 from apps.tags.models import LOT_BITS, Source, Tag
 from apps.taxonomy.splits import SplitAnswers
-from pamqa.bulk import insert_frame, read_batches, read_frame
+from pamqa.bulk import read_batches, read_frame
 
 #: Two tags that agree in all of these are one tag.
 IDENTITY = {
@@ -29,7 +30,7 @@ IDENTITY = {
 #: Except that two birds can share a box: then they differ as individuals, or have two ids in one source.
 APART = {"individual": pl.String, "external_id": pl.String}
 #: Few enough that a verdict never waits long for SQLite's one writer.
-ROWS_A_TRANSACTION = 10_000
+ROWS_A_TRANSACTION = 25_000
 
 
 class TagStore:
@@ -90,7 +91,7 @@ class TagStore:
         self.own.add(tags["key"])
         lots = pl.Series(np.random.default_rng().integers(2**LOT_BITS, size=tags.height))
         ids = {"project_id": self.source.project_id, "source_id": self.source.pk}
-        insert_frame(Tag, tags.drop("box", "key").with_columns(**ids, lot=lots))
+        tags_insert(tags.drop("box", "key").with_columns(**ids, lot=lots))
         self.last_id = _last_id()
         return tags.height
 

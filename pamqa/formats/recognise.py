@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 from pamqa.formats import kaleidoscope, limits, plain_tags, raven, stations, wildtrax
 from pamqa.formats.aoef import AOEF, aoef_rows, is_aoef
@@ -69,7 +70,7 @@ def _layout(table: Table) -> Layout:
 def _headerless(file: TableFile, ways: list[Reading], *, titles: int) -> tuple[Table, Layout] | None:
     """Find a first row of data below at most that many titles. A row of three or more cells is not a title."""
     for way in sorted(ways, key=lambda way: way.separator != "\t"):
-        for line, row in [record for record in way.head if "".join(record[1]).strip()][: titles + 1]:
+        for line, row in islice((record for record in way.head if "".join(record[1]).strip()), titles + 1):
             if layout := audacity_layout(row):
                 return _given(file, layout, partial(_labels, way, line, layout), way.separator)
             if layout := songscope_layout(row):

@@ -26,7 +26,7 @@ SAVE_AS_UTF8 = 'Save it as "CSV UTF-8" or as .xlsx, and try again.'
 class Reading:
     """One way to read a file: with one separator, or one sheet of a workbook."""
 
-    head: list[Record]
+    head: Iterable[Record]  # It can be gone through again.
     records_from: Callable[[int], Generator[Record, None, None]]
     separator: str = ""
 
@@ -62,9 +62,20 @@ def readings(path: Path, name: str) -> list[Reading]:
     with closing(lines()) as opened:
         head = list(islice(opened, limits.LINES_ABOVE_HEADER + 1))
     return [
-        Reading(list(_head(head, separator)), partial(_records, name, lines, separator), separator)
+        Reading(_Head(head, separator), partial(_records, name, lines, separator), separator)
         for separator in SEPARATORS
     ]
+
+
+@dataclass(frozen=True)
+class _Head:
+    """Parsed only as far as it is looked at, which for most files is one line."""
+
+    lines: list[str]
+    separator: str
+
+    def __iter__(self) -> Iterator[Record]:
+        return _head(self.lines, self.separator)
 
 
 def _too_large(name: str) -> FormatError:

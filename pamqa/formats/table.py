@@ -5,11 +5,12 @@ and `fault`, which says why a row is refused. The format adds its own faults wit
 """
 
 import copy
+import heapq
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, repeat
 
 import polars as pl
 
@@ -109,9 +110,13 @@ class Table:
     def is_wordy(self, column: Column) -> bool:
         """Say whether the top of a column has words and no numbers."""
         place = self._place(column)
-        rows = [] if place is None else [row for line, row in self._reading.head if line > self._header_line]
-        cells = {cell.strip().lower() for row in rows for cell in row[place:][:1]} - NO_VALUE
-        return bool(cells) and not any(re.search(r"\d", cell) for cell in cells)
+        rows = () if place is None else (row for line, row in self._reading.head if line > self._header_line)
+        has_words = False
+        for cell in (cell for row in rows for cell in row[place:][:1] if cell.strip().lower() not in NO_VALUE):
+            if re.search(r"\d", cell):
+                return False
+            has_words = True
+        return has_words
 
     def require(self, columns: Columns, *needs: str, choices: Columns | None = None) -> None:
         if missing := self.missing(columns, *needs):
@@ -249,8 +254,8 @@ class Table:
 
 def _find_header(ways: list[Reading], known: set[str]) -> tuple[Reading, int, list[str]] | None:
     best, best_likeness = None, (-1, 0)
-    rows = [(way, line, row) for way in ways for line, row in way.head]
-    for way, line, row in sorted(rows, key=lambda found: found[1]):
+    heads = (zip(way.head, repeat(way)) for way in ways)
+    for (line, row), way in heapq.merge(*heads, key=lambda found: found[0][0]):
         if "".join(row).strip():
             names = {word_key(cell) for cell in row[: limits.COLUMNS]}
             hits = len(names & known)

@@ -8,7 +8,7 @@ from apps.imports import tags, upload
 from apps.imports.models import State
 from apps.imports.tags import tags_import
 from apps.imports.upload import Upload
-from apps.tags import store
+from apps.tags import inserting, store
 from apps.tags.models import Task
 from pamqa.formats import table
 from pamqa.progress import Unwatched
@@ -186,7 +186,7 @@ def test_two_stations_are_two_sites(imported, project):
 def test_a_command_that_is_stopped_and_given_again_ends_as_one_import(imported, project, monkeypatch, stop_at):
     text = "recording,start_s,species,individual\na,1,OVEN,1\na,1,OVEN,2\nb,2,SWTH,1"
     monkeypatch.setattr(store, "ROWS_A_TRANSACTION", 1)
-    insert, calls = store.insert_frame, []
+    insert, calls = store.tags_insert, []
 
     def dying(*arguments):
         insert(*arguments)
@@ -194,7 +194,7 @@ def test_a_command_that_is_stopped_and_given_again_ends_as_one_import(imported, 
         if len(calls) == stop_at:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(store, "insert_frame", dying)
+    monkeypatch.setattr(store, "tags_insert", dying)
     with pytest.raises(CommandError, match="Stopped"):
         imported(text)
     assert (project.tags.count(), project.imports.get().state) == (stop_at - 1, State.STORING)
@@ -223,3 +223,15 @@ def test_the_same_table_imported_twice_at_once_adds_its_tags_once(project, tmp_p
         500,
         50,
     )
+
+
+def test_many_tags_are_stored_just_as_few_are(project, monkeypatch):
+    def stored(slug):
+        rows = [{"start_s": n, "low_hz": n % 2 or "", "comment": "100%s?", "needs_review": n == 1} for n in range(5)]
+        return [[getattr(tag, name) for name in fields] for tag in build.tags(build.project(slug), rows)]
+
+    fields = "start_s end_s low_hz comment needs_review status tagged_on score amended verbatim_name".split()
+    one_by_one = stored("few")
+    monkeypatch.setattr(inserting, "ROWS_A_STATEMENT", 2)
+
+    assert stored("many") == one_by_one
