@@ -158,6 +158,8 @@ def main() -> None:
     parser.add_argument("--format", choices=["WAV", "flac", "mp3"], default="WAV", help="of the three-minute files")
     parser.add_argument("--many", type=int, default=10_000, help="one-second files; 0 leaves that part out")
     options = parser.parse_args()
+    if options.peer_python and options.format == "flac":
+        parser.error("Whombat 0.9 does not finish registering these FLAC files. Leave out --peer-python.")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed pamqa does not compile itself at every start.
     with (
         tempfile.TemporaryDirectory() as root,

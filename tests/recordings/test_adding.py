@@ -5,10 +5,9 @@ import shutil
 import pytest
 from django.urls import reverse
 
-from apps.recordings import command, intake
+from apps.recordings import intake
 from apps.recordings.models import Deployment
 from apps.recordings.preview import recordings_preview
-from pamqa.progress import Unwatched
 from tests import build
 
 ADD = reverse("recordings:register", args=["birds"])
@@ -54,10 +53,9 @@ def test_a_large_folders_preview_reads_a_sample_that_has_every_site(project, aud
     assert not recordings_preview(project=project, folder=audio, most=5, patience_s=0).is_counted
 
 
-def test_the_commands_preview_stores_nothing(project, audio, record):
+def test_the_commands_preview_stores_nothing(project, audio, record, pamqa):
     record("POND_20240612_053000.wav")
-    options = {"path": str(audio), "preview": True, "timezone": "UTC+2", "site": "", "site_from": None, "pattern": ""}
-    [row] = command.run(project, options, Unwatched())["recordings"]
+    [row] = pamqa("import", "recordings", "birds", audio, "--preview", "--timezone", "UTC+2")["recordings"]
     assert (row["site"], row["recorded_at"], row["outcome"]) == ("POND", "2024-06-12T05:30:00+02:00", "added")
     assert not project.recordings.exists()
 
