@@ -26,7 +26,7 @@ PAGE_SIZE = 100
 MODULES = [
     *(f"js/{name}.js" for name in ("api", "dom", "outbox", "prefs", "saving", "shortcuts", "exams/species-field")),
     *(f"js/sound/{name}.js" for name in ("timeline", "tiles", "viewer", "gestures", "media", "player")),
-    *(f"js/transcribe/{name}.js" for name in ("sheet", "editor", "individuals", "finishing", "looks", "head-start")),
+    *(f"js/transcribe/{name}.js" for name in ("sheet", "editor", "individuals", "finishing", "looks")),
 ]
 
 

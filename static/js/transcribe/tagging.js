@@ -7,7 +7,6 @@ import { player } from "../sound/player.js";
 import { Timeline } from "../sound/timeline.js";
 import { askSpecies, editor, showTag } from "./editor.js";
 import { askToSubmit, noiseInWords } from "./finishing.js";
-import { headStart, rememberRequests } from "./head-start.js";
 import { revealChosen, showIndividuals } from "./individuals.js";
 import { bindLooks } from "./looks.js";
 import { nameOf, sheet, taskApi } from "./sheet.js";
@@ -27,6 +26,8 @@ let chosenKey = null;
 let resumes = false;
 
 const chosen = () => sheet.get(chosenKey);
+/** For head-start.js. */
+const announce = (type, detail) => dispatchEvent(new CustomEvent(type, { detail }));
 const shortName = ({ taxon }) => taxon.code || nameOf({ taxon });
 
 function render() {
@@ -126,7 +127,7 @@ bindActions({
   submit() {
     const unnamed = sheet.tags.find((tag) => !tag.species);
     if (!unnamed) {
-      if (next_media) headStart(next_media);
+      if (next_media) announce("task-coming", next_media);
       return sheet.task && askToSubmit();
     }
     choose(unnamed.key);
@@ -167,5 +168,5 @@ setInterval(() => ($("#position").textContent = `${clock(Math.floor(timeline.cur
 
 bindLooks(timeline);
 timeline.open(sound, length_s, Number(localStorage.getItem(PLACE)));
-if (sound) rememberRequests(media, timeline.firstAddresses);
+if (sound) announce("task-opened", { ...media, addresses: timeline.firstAddresses });
 sheet.load();
