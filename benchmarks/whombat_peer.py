@@ -4,6 +4,7 @@ Install it apart (`python3.12 -m venv DIR && DIR/bin/pip install "whombat==0.9.*
 """
 
 import os
+import signal
 import socket
 import subprocess
 import tempfile
@@ -14,6 +15,8 @@ from pathlib import Path
 from typing import Any
 
 import requests
+
+PATIENCE_S = 300
 
 
 class Whombat:
@@ -27,10 +30,10 @@ class Whombat:
         self.session.cookies.update(self.cookies)
 
     def get(self, path: str, **options: Any) -> requests.Response:
-        return self._checked(self.session.get(f"{self.url}/api/v1{path}", **options))
+        return self._checked(self.session.get(f"{self.url}/api/v1{path}", timeout=PATIENCE_S, **options))
 
     def post(self, path: str, **options: Any) -> requests.Response:
-        return self._checked(self.session.post(f"{self.url}/api/v1{path}", **options))
+        return self._checked(self.session.post(f"{self.url}/api/v1{path}", timeout=PATIENCE_S, **options))
 
     def register(self, folder: Path) -> dict[str, Any]:
         """Make a dataset of a folder below the server's audio folder."""
@@ -58,7 +61,9 @@ def whombat(python: str, audio_folder: Path) -> Iterator[Whombat]:
     with tempfile.TemporaryDirectory() as home:
         environment = os.environ | {f"WHOMBAT_{name}": str(value) for name, value in settings.items()}
         environment |= {"WHOMBAT_DATA_DIR": home, "HOME": home}
-        server = subprocess.Popen([python, "-m", "whombat"], env=environment, cwd=home, stdout=subprocess.DEVNULL)
+        server = subprocess.Popen(
+            [python, "-m", "whombat"], env=environment, cwd=home, stdout=subprocess.DEVNULL, start_new_session=True
+        )
         try:
             while server.poll() is None:
                 with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
@@ -66,5 +71,5 @@ def whombat(python: str, audio_folder: Path) -> Iterator[Whombat]:
                 time.sleep(0.2)
             yield Whombat(f"http://127.0.0.1:{port}")
         finally:
-            server.kill()
+            os.killpg(server.pid, signal.SIGKILL)  # It has a pool of processes of its own.
             server.wait()
