@@ -11,6 +11,10 @@ Verification and QA/QC of acoustic tags.
   pamqa user             add a person, or print a sign-in link
   pamqa project create   start a project
   pamqa import           sites, recordings, tags, reviews, exam scores, traits, a selection
+  pamqa imports          list or undo imports of tables
+  pamqa names            settle species names that no list has
+  pamqa recordings       check or relink audio, or correct a clock
+  pamqa tasks draw       choose recordings to transcribe
   pamqa birdnet          tag a project's recordings with BirdNET
   pamqa queue create     choose tags to verify
   pamqa refit            fit the agreement model to the verdicts so far
