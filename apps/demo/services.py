@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from apps.accounts.services import operator_ensure
 from apps.agreement.fitting import models_refit
-from apps.demo import exams, recordings, transcription
+from apps.demo import exams, recordings, tables, transcription
 from apps.demo.season import SITES, TRANSCRIBERS, season_write
 from apps.draws.models import Strategy
 from apps.exams.services import exam_score_record
@@ -59,6 +59,7 @@ def demo_create() -> Project:
     for name, person in people_ensure(project=project, names=TRANSCRIBERS).items():
         exam_score_record(person=person, percent=TRANSCRIBERS[name])
 
+    tables.add_to_demo(project)
     truth = {(song["recording"], song["start_s"]): song["truth"] for song in songs}
     _answer(_queue(project, "Calibration (simulated verdicts)", Strategy.CALIBRATION, per_species=10), truth, rng)
     _listen(_queue(project, "Whole recordings (simulated verdicts)", Strategy.RECORDINGS, size=50), songs, truth, rng)
@@ -72,8 +73,8 @@ def demo_create() -> Project:
     return project
 
 
-def _queue(project: Project, name: str, strategy: Strategy, **options: Any) -> Queue:
-    design = Design(strategy, Origin.HUMAN, **{"seed": SEED} | options)
+def _queue(project: Project, name: str, strategy: Strategy, seed: int = SEED, **options: Any) -> Queue:
+    design = Design(strategy, Origin.HUMAN, seed=seed, **options)
     return queue_create(name=name, proposal=queue_propose(project=project, design=design))
 
 

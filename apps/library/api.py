@@ -18,7 +18,7 @@ MOST_SPECIES = 8
 @api_view()
 def examples(request: Request, slug: str) -> Response:
     """Up to three confirmed examples of each species named, from the project and its reference library."""
-    index = SpeciesIndex(membership_of(request.user, project__slug=slug).project)
+    index = SpeciesIndex(membership_of(request.user, VERIFIERS, project__slug=slug).project)
     named = {name: index.find(name) for name in request.query_params.getlist("species")[:MOST_SPECIES]}
     return Response({name: examples_of(species, EXAMPLES_EACH) if species else [] for name, species in named.items()})
 

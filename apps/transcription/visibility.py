@@ -1,6 +1,6 @@
 """What a transcriber may not see, so that their tags stay independent of a recogniser's and of each other's."""
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from apps.projects.models import Membership, Project, Role
 from apps.tags.models import Origin, TagQuerySet
@@ -11,6 +11,11 @@ def shows_suggestions(project: Project) -> bool:
     return Rules.objects.filter(project=project, shows_suggestions=True).exists()
 
 
+def unfinished_recordings(member: Membership) -> QuerySet:
+    """The recordings that the member has still to tag. Until then, others' tags on them would be a hint."""
+    return Assignment.objects.of_member(member).open().values("recording")
+
+
 def visible_tags(member: Membership) -> TagQuerySet:
     """The project's tags that a member may see. Managers and viewers see them all."""
     tags = member.project.tags.all()
@@ -19,7 +24,7 @@ def visible_tags(member: Membership) -> TagQuerySet:
     suggests = shows_suggestions(member.project)
     if member.role == Role.TRANSCRIBER and not suggests:
         tags = tags.of_origin(Origin.HUMAN)
-    unfinished = Assignment.objects.of_member(member).open().values("recording")
+    unfinished = unfinished_recordings(member)
     if not unfinished.exists():
         return tags
     allowed = ~Q(recording__in=unfinished) | Q(author__in=member.project.people.filter(user=member.user_id))

@@ -15,6 +15,7 @@ from apps.reviews.services import box_check
 from apps.tags.models import Source, Status, Tag
 from apps.taxonomy.models import Kind, Species
 from apps.taxonomy.names import SpeciesIndex
+from apps.transcription.visibility import unfinished_recordings
 from apps.verification.leases import LEASE_LIFE, awaiting, free_for, leases_hold, leasing_lock
 from apps.verification.models import Queue
 from pamqa.errors import Refusal
@@ -27,7 +28,11 @@ def checks_awaiting(queue: Queue, member: Membership) -> QuerySet[RecordingCheck
     own = in_recording.reviewable().filter(author__user=member.user)
     wanted = awaiting(queue, member).filter(tag__recording=OuterRef("recording"))
     checks = queue.draw.checks.filter(~Exists(own), Q(done_at=None) | Exists(wanted))
-    return checks.exclude(skipped_by=member.person).order_by("position")
+    return (
+        checks.exclude(skipped_by=member.person)
+        .exclude(recording__in=unfinished_recordings(member))
+        .order_by("position")
+    )
 
 
 @transaction.atomic

@@ -9,6 +9,7 @@ from django.utils import timezone
 from apps.draws.models import NOT_SAMPLES, DrawnTag
 from apps.projects.models import Membership
 from apps.reviews.models import Review
+from apps.transcription.visibility import unfinished_recordings
 from apps.verification.models import Lease, Queue
 
 LEASE_LIFE = timedelta(minutes=10)
@@ -20,7 +21,8 @@ def awaiting(queue: Queue, member: Membership) -> QuerySet[DrawnTag]:
     skipped = queue.skips.filter(tag=OuterRef("tag"), user=member.user)
     own_names = list(member.project.people.filter(user=member.user).values_list("pk", flat=True))
     places = DrawnTag.objects.filter(~Exists(answered), ~Exists(skipped), draw=queue.draw_id, is_open=True)
-    return places.exclude(tag__author__in=own_names).order_by("position")
+    places = places.exclude(tag__author__in=own_names).exclude(tag__recording__in=unfinished_recordings(member))
+    return places.order_by("position")
 
 
 def free_for(queue: Queue, member: Membership) -> QuerySet[DrawnTag]:

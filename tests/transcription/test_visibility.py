@@ -37,3 +37,12 @@ def test_what_is_hidden_before_and_after_submitting(
     assert hidden(build.member(project, "manager")) == set()
     task_submit(task=task, member=member)
     assert hidden(member) == hidden_after
+
+
+def test_no_queue_serves_a_recording_that_the_verifier_has_still_to_tag(project, tmp_path, verifier):
+    task = season.task(project, tmp_path, verifier.member)
+    build.tags(project, [{"recording": task.recording.name, "site": task.recording.site.name}])
+    url = f"/api/v1/queues/{build.queue(project, 'recordings').pk}"
+    assert (verifier.get(f"{url}/next/").json(), verifier.get(f"{url}/recordings/next/").status_code) == ([], 204)
+    task_submit(task=task, member=verifier.member)
+    assert len(verifier.get(f"{url}/next/").json()) == 1
