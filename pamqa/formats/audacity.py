@@ -18,10 +18,10 @@ COLUMNS: Columns = {
     "low_hz": Number("low frequency", low=0, high=10**6, units=HERTZ),
     "high_hz": Number("high frequency", low=0, high=10**6, units=HERTZ),
 }
-_TIME = re.compile(r"\s*\d+([.,]\d+)?\s*")
+_TIME = re.compile(r"\s*\d+([.,]\d+)?([eE][-+]?\d+)?\s*")
 _SCORE = r"\s*(?P<score>[01][.,]\d+)"
 _HAWKEARS = re.compile(rf"(?P<name>[^;]+);{_SCORE}")
-_BIRDNET = re.compile(rf"(?P<scientific>[^,_]+)(?:, |_)(?P<common>.+?)[,\t]{_SCORE}")
+_BIRDNET = re.compile(rf"(?P<scientific>[^,_]+)(?:,\s|_)(?P<common>.+?)[,\t]{_SCORE}")
 
 
 def audacity_layout(row: list[str]) -> Layout | None:

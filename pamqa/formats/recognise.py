@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -68,14 +69,17 @@ def _layout(table: Table) -> Layout:
 
 
 def _headerless(file: TableFile, ways: list[Reading], *, titles: int) -> tuple[Table, Layout] | None:
-    """Find a first row of data below at most that many titles. A row of three or more cells is not a title."""
+    """Find a sound row of data below at most that many others, of which none may look like a header."""
     for way in sorted(ways, key=lambda way: way.separator != "\t"):
+        first = None
         for line, row in islice((record for record in way.head if "".join(record[1]).strip()), titles + 1):
             if layout := audacity_layout(row):
-                return _given(file, layout, partial(_labels, way, line, layout), way.separator)
+                return _given(file, layout, partial(_labels, way, first or line, layout), way.separator)
             if layout := songscope_layout(row):
-                return _given(file, layout, partial(way.records_from, line), way.separator)
-            if sum(bool(cell.strip()) for cell in row) > 2:
+                return _given(file, layout, partial(way.records_from, first or line), way.separator)
+            if len(row) > 2 and any(re.fullmatch(r"\d[\d.,]*", cell.strip()) for cell in row[:4]):
+                first = first or line  # A row with a slip in it, which is to be reported.
+            elif sum(bool(cell.strip()) for cell in row) > 2:
                 break
     return None
 

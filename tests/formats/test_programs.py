@@ -257,3 +257,11 @@ def test_frequencies_without_a_unit_are_settled_by_their_size_or_refused(saved):
 
     assert next(tags.batches())["high_hz"].to_list() == [8500, 8500]
     assert "Hz or in kHz" in tags.refused[0].reason
+
+
+def test_a_slip_in_the_first_label_costs_that_label_only(saved):
+    tags = read_tags(saved("Labels\n1\tabout 2\tOVEN\n3E+00\t4\tOVEN\n", "a.txt"))
+
+    assert (tags.row_count, [row.line for row in tags.refused]) == (1, [2])
+    with pytest.raises(MissingColumns):
+        read_tags(saved("bis\tvon\tArt\n4\t3\tOVEN\n"))
