@@ -73,7 +73,9 @@ def test_the_demos_pages(demo, visit):
 
 def test_the_verifying_screens_and_their_dialogs(demo, visit):
     page, found = visit("/", "manager"), []
-    targeted, whole = (demo.queues.get(draw__strategy=strategy) for strategy in ("species", "recordings"))
+    targeted, whole = (
+        demo.queues.filter(draw__strategy=strategy).latest("pk") for strategy in ("species", "recordings")
+    )
     screens = {targeted.work_url: "d?er", f"{targeted.get_absolute_url()}grid/": "n", whole.work_url: "ai"}
     for path, keys in screens.items():
         page.goto(path)
