@@ -120,7 +120,7 @@ class Tag(models.Model):
     #: A permanent random number. It names the record in archives.
     lot = models.BigIntegerField(default=new_lot)
 
-    species = models.ForeignKey(Species, on_delete=models.PROTECT, related_name="tags")
+    species = models.ForeignKey(Species, on_delete=models.PROTECT, related_name="tags", db_index=False)
     verbatim_name = models.TextField(blank=True)
     start_s = models.FloatField()
     end_s = models.FloatField(null=True)
@@ -158,6 +158,8 @@ class Tag(models.Model):
         indexes = [
             # Serves the counts on a project's home page and the export of verified records.
             models.Index(fields=["project", "status"], name="tag_by_status"),
+            # Serves the confusions offered with every tag, which would otherwise read all of a common species.
+            models.Index(fields=["species", "status"], name="tag_by_species"),
             # Serves the question whether a project of millions of machine tags has any by people.
             models.Index(fields=["project"], condition=Q(score__isnull=True), name="tag_by_a_person"),
             # Serves the examples shown beside a tag.

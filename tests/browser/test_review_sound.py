@@ -28,13 +28,19 @@ def last_played(page, key):
     return page.evaluate("played.at(-1)")
 
 
+def middle_of_peak(totals):
+    """A loud sound is black over several pixels, so the very darkest one could be any of them."""
+    heights = totals - np.median(totals)
+    return np.median(np.flatnonzero(heights > 0.8 * heights.max()) + 0.5) / len(totals)
+
+
 def darkest(page):
     """The time and frequency under the darkest column and row of what is painted."""
     shown, frame = view(page), page.locator(".viewer.main").bounding_box()
     plot = {"x": frame["x"] + 40, "y": frame["y"] + 6, "width": frame["width"] - 48, "height": frame["height"] - 28}
     # The box is orange, so the red channel shows the sound alone.
     ink = 255.0 - np.asarray(Image.open(io.BytesIO(page.screenshot(clip=plot))).convert("RGB"))[:, :, 0]
-    across, down = ink.sum(axis=0).argmax() / ink.shape[1], ink.sum(axis=1).argmax() / ink.shape[0]
+    across, down = (middle_of_peak(ink.sum(axis=axis)) for axis in (0, 1))
     seconds = shown["start_s"] + across * (shown["end_s"] - shown["start_s"])
     return seconds, shown["high_hz"] - down * (shown["high_hz"] - shown["low_hz"])
 

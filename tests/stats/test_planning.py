@@ -27,7 +27,7 @@ def test_a_curve_is_the_mean_of_real_draws(strategy):
     draw = {
         "weighted": lambda: sampling.tag_sample(risk, 800, rng, certain=certain),
         "recordings": lambda: sampling.recording_sample(risk, recording, 100, rng, certain=certain),
-        "species": lambda: sampling.with_audit(order, rng.random(2000), 800, rng),
+        "species": lambda: sampling.with_audit(order, 800, rng),
     }[strategy]
 
     amounts = np.column_stack([np.ones(2000), tags["seconds"] / 60, risk])
