@@ -113,7 +113,9 @@ class RecordingFinder:
                 (parts.latitude, parts.longitude) if row["latitude"] is None else (row["latitude"], row["longitude"])
             )
             recording.site = sites.ensure(name, *place)
-        if reference.start and recording.started_at is None and (reference.instant or not recording.clock):
+        # A clock that someone has corrected is not put back by a table that still has the old reading.
+        is_open = recording.started_at is None and not recording.first_clock
+        if reference.start and is_open and (reference.instant or not recording.clock):
             recording.set_start(reference.start, "table" if row["recorded_clock"] else "name")
         recording.duration_s = recording.duration_s or row["recording_duration_s"]
 

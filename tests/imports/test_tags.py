@@ -235,3 +235,11 @@ def test_many_tags_are_stored_just_as_few_are(project, monkeypatch):
     monkeypatch.setattr(inserting, "ROWS_A_STATEMENT", 2)
 
     assert stored("many") == one_by_one
+
+
+def test_a_table_does_not_put_back_a_corrected_clock(project, pamqa, tmp_path):
+    rows = [{"recording": build.RECORDING, "start_s": 1, "species": "OVEN"}]
+    pamqa("import", "tags", "birds", build.table(tmp_path / "tags.csv", rows))
+    project.recordings.update(first_clock="2024-06-12T05:30:00", clock="2024-06-12T06:30:00")
+    pamqa("import", "tags", "birds", tmp_path / "tags.csv", "--timezone", "UTC-6")
+    assert project.recordings.get().clock == "2024-06-12T06:30:00"
