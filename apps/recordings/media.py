@@ -17,7 +17,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from apps.recordings.models import Recording
-from pamqa.api import FiniteField
+from pamqa.api import FiniteField, validated
 from pamqa.audio.clip import wav_clip
 
 _cache: LRUCache = LRUCache(maxsize=settings.PAMQA_CACHE_MB * 2**20, getsizeof=len)
@@ -61,14 +61,14 @@ class MediaView(APIView):
     #: Anything with a project, a path, a fingerprint and a time expansion.
     model: Any = Recording
 
-    def answer(self, make: Callable[..., bytes], options: serializers.Serializer, content_type: str) -> HttpResponse:
+    def answer(self, make: Callable[..., bytes], asked: type[SpanSerializer], content_type: str) -> HttpResponse:
         visible = self.model.objects.filter(project__memberships__user=self.request.user.pk)
         fields = visible.values_list("path", "fingerprint", "time_expansion")
         path, fingerprint, time_expansion = get_object_or_404(fields, pk=self.kwargs["recording_id"])
         if not path:
             raise NotFound("This recording has no audio yet. Register the folder that holds it.")
-        options.is_valid(raise_exception=True)
-        content = _made(make, path, fingerprint, time_expansion=time_expansion, **options.validated_data)
+        options = validated(asked, self.request.query_params)
+        content = _made(make, path, fingerprint, time_expansion=time_expansion, **options)
         return HttpResponse(content, content_type=content_type, headers={"Cache-Control": "private, max-age=600"})
 
 
@@ -78,11 +78,11 @@ class Spectrogram(MediaView):
         """A grey picture, dark where loud, that spans exactly the times and frequencies asked for."""
         from pamqa.audio.spectrogram import render
 
-        return self.answer(render, SpectrogramSerializer(data=request.query_params), "image/jpeg")
+        return self.answer(render, SpectrogramSerializer, "image/jpeg")
 
 
 class Clip(MediaView):
     @extend_schema(parameters=[ClipSerializer], responses={(200, "audio/wav"): bytes})
     def get(self, request: Request, recording_id: int) -> HttpResponse:
         """A stretch of the recording as 16-bit WAV."""
-        return self.answer(wav_clip, ClipSerializer(data=request.query_params), "audio/wav")
+        return self.answer(wav_clip, ClipSerializer, "audio/wav")

@@ -14,10 +14,6 @@ from apps.verification.models import Lease, Queue
 from pamqa.errors import Refusal
 
 
-def place_of(queue: Queue, tag_id: int) -> DrawnTag:
-    return _places(queue, [tag_id])[tag_id]
-
-
 def _places(queue: Queue, tag_ids: Sequence[int]) -> dict[int, DrawnTag]:
     places = queue.draw.items.filter(tag__in=tag_ids).select_related("tag__author", "tag__species", "tag__recording")
     by_tag = {place.tag_id: place for place in places}
@@ -79,6 +75,6 @@ def _names_species(answer: Mapping[str, Any]) -> bool:
 
 @transaction.atomic
 def tag_skip(*, queue: Queue, member: Membership, tag_id: int) -> None:
-    place = place_of(queue, tag_id)
+    place = _places(queue, [tag_id])[tag_id]
     queue.skips.get_or_create(tag_id=place.tag_id, user=member.user)
     Lease.objects.filter(tag=place.tag_id, user=member.user).delete()
